@@ -1,0 +1,1 @@
+"""Statistics on arrays. Nothing here opens a file or prints."""

@@ -1,0 +1,1 @@
+"""Jobs that join tables, analysis and the store without starting Prefect."""

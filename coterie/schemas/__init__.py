@@ -1,0 +1,1 @@
+"""The spec, table contracts and result records."""

@@ -1,0 +1,46 @@
+"""A table that has been read, typed and checked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from coterie.schemas.record import Check, Finding, Record
+from coterie.schemas.spec import Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Reading(Record):
+    """How a table was read, so that a later one is never read differently without notice."""
+
+    source: str
+    """The file name, URL or "SQL query", without credentials."""
+    format: str
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    frame: pd.DataFrame
+    """The features and profile columns of every row, in input order, on a RangeIndex.
+
+    Numeric columns are float64, asymmetric ones float64 holding 1, 0 or NaN, and the others
+    Categorical with text levels: ordinal levels in their order, nominal ones sorted.
+    """
+    ids: pd.Series
+    """One per row, named after the id column, or `row` and counting from 1."""
+    spec: Spec
+    """With `name`, `id`, `features`, each feature's type and `profile` filled in."""
+    reading: Reading
+    digest: str
+    """SHA-256 of the data."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason for each column that is not a feature."""
+    findings: list[Finding] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)

@@ -1,0 +1,81 @@
+"""`model.json`: all that assigning a new row needs."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from coterie.schemas.record import Record
+from coterie.schemas.spec import Distance, FeatureType, MissingPolicy
+
+
+class Column(Record):
+    """One feature's frozen preparation.
+
+    A cell becomes a number: itself, 1 or 0 for an asymmetric column, or its position in `levels`
+    (an unseen level is -1 if nominal and blank if ordinal). A blank takes `fill` under `impute`.
+    The number is clipped to `cap`, replaced by ln(1 + x / `log_scale`) if that is set, and then
+    by (x - `centre`) / `spread`.
+    """
+
+    name: str
+    type: FeatureType
+    if_missing: MissingPolicy
+    levels: list[str] | None = None
+    fill: float | None = None
+    cap: tuple[float, float] | None = None
+    log_scale: float | None = None
+    centre: float = 0
+    spread: float = 1
+    weight: float = 1
+    """Gower's weight. Under the other distances it is 1, as `spread` carries the weight."""
+
+
+class Preparation(Record):
+    distance: Distance
+    columns: list[Column]
+    no_overlap: float = 1
+    """The distance between two rows that share no column."""
+
+
+class Prototypes(Record):
+    """A row takes the group of its nearest point; ties go to the earlier point."""
+
+    kind: Literal["centres", "medoids", "neighbours"]
+    points: list[list[float | None]]
+    """In prepared units."""
+    groups: list[int]
+    """For each point, a position in `Model.segments`."""
+    reach: list[float] | None = None
+    """For each group, the distance past which a row is noise."""
+
+
+class Mixture(Record):
+    """KAMILA's rule: a row takes the group with the highest log density."""
+
+    kind: Literal["kamila"] = "kamila"
+    points: list[list[float | None]]
+    """Each group's means and commonest levels, in prepared units."""
+    radii: list[float]
+    log_density: list[float]
+    """Of the numeric columns, at each of `radii` from a group's means."""
+    log_shares: dict[int, list[list[float]]]
+    """By column position, then group, then level."""
+
+
+Rule = Annotated[Prototypes | Mixture, Field(discriminator="kind")]
+
+
+class SegmentName(Record):
+    id: int
+    label: str
+
+
+class Model(Record):
+    schema_version: Literal[1] = 1
+    algorithm: str
+    preparation: Preparation
+    rule: Rule
+    segments: list[SegmentName]
+    """One for each of the rule's groups, in the rule's order."""
+    far_distance: float
+    """The training rows' 99th-percentile distance to their nearest point."""

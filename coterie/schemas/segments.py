@@ -1,0 +1,105 @@
+"""What is known about each segment: profile, words and stability."""
+
+from typing import Literal
+
+from coterie.schemas.record import Record
+
+
+class Summary(Record):
+    """One column among some rows, in raw units. Blanks are left out of every figure."""
+
+    count: int
+    mean: float | None = None
+    sd: float | None = None
+    q1: float | None = None
+    median: float | None = None
+    q3: float | None = None
+    p5: float | None = None
+    p95: float | None = None
+    shares: dict[str, float] | None = None
+    """For a categorical column, the population's commonest levels, the same in every segment."""
+    effect: float = 0
+    """The difference from the population in standard deviations; 0.5 or more is a real one."""
+    level: str | None = None
+    """For a categorical column, the level that `effect` is about."""
+
+
+class Condition(Record):
+    column: str
+    operator: Literal["<=", ">=", "==", "!="]
+    value: float | str
+
+
+class Trait(Record):
+    """A statement that sets a segment apart."""
+
+    text: str
+    condition: Condition
+    share: float
+    """Of the segment's members, for whom it is true."""
+    population_share: float
+
+
+class Description(Record):
+    """A short rule that describes a segment. It never assigns."""
+
+    text: str
+    precision: float
+    recall: float
+
+
+class Exemplar(Record):
+    id: str
+    values: dict[str, float | str | None]
+
+
+class Card(Record):
+    """The Jaccard similarity of a segment to its best match in each refit; None if not run."""
+
+    bootstrap: float | None = None
+    seeds: float | None = None
+    linkages: float | None = None
+    fewer: float | None = None
+    more: float | None = None
+    dropped_feature: float | None = None
+    """The lowest over all dropped features."""
+    depends_on: str | None = None
+    """The feature that gave it."""
+    other_preset: float | None = None
+
+
+class Segment(Record):
+    id: int
+    """From 1. It also fixes the segment's colour."""
+    label: str
+    size: int
+    share: float
+    """Of the rows used."""
+    jaccard: float | None
+    silhouette: float | None
+    margin: float
+    """The members' median margin: 0 on a border, 1 at the centre."""
+    narrative: str
+    traits: list[Trait]
+    """Strongest first; at most four."""
+    rule: Description | None
+    exemplar: Exemplar | None
+    profile: dict[str, Summary]
+    """Every feature, then every profile column."""
+    stability: Card
+
+
+class CrossTable(Record):
+    """Segments (rows, in the order of `Result.segments`) against another grouping."""
+
+    column: str
+    levels: list[str]
+    counts: list[list[int]]
+    ari: float
+    cramers_v: float
+    conclusion: str
+
+
+class Pair(Record):
+    ids: tuple[str, str]
+    distance: float

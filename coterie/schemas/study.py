@@ -1,0 +1,81 @@
+"""A finished analysis in memory, with the plotted points that `result.json` leaves out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from coterie.schemas.model import Model
+from coterie.schemas.result import Result
+from coterie.schemas.spec import Spec
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Map:
+    kind: str
+    """`pca`, `pcoa`, `discriminant` or `tsne`."""
+    points: np.ndarray
+    """At most 2,000 rows by 2."""
+    segments: np.ndarray
+    """Each point's segment id; 0 is noise."""
+    variance: tuple[float, float] | None = None
+    """The share that each axis shows."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The top of a dendrogram: at most 60 leaves, each a row or a branch."""
+
+    family: str
+    linkage: np.ndarray
+    """SciPy's linkage matrix over those leaves."""
+    sizes: np.ndarray
+    segments: np.ndarray
+    """Each leaf's commonest segment id."""
+    names: list[str] | None
+    """Row ids, when every leaf is one row and rows may be named."""
+    cut: float
+    """The height that gives the chosen k."""
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Flow:
+    """How rows pass from the groups at `k` to those at `k + 1`, in the chosen family."""
+
+    k: int
+    counts: np.ndarray
+    """Shape (k, k + 1). At the chosen k, groups follow the order of `Result.segments`."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """No array here grows with the table."""
+
+    silhouettes: dict[int, np.ndarray]
+    """By segment id, at most 200 evenly spaced quantiles of the widths, highest first."""
+    maps: list[Map]
+    trees: list[Tree]
+    distances: np.ndarray
+    """Among at most 300 rows, ordered by segment."""
+    distance_segments: np.ndarray
+    flows: list[Flow]
+    neighbour_curve: np.ndarray | None
+    """At most 500 quantiles of DBSCAN's neighbour distance, rising."""
+    eps: float | None
+
+
+@dataclass(frozen=True)
+class Study:
+    spec: Spec
+    """With every default and inference filled in."""
+    result: Result
+    model: Model
+    assignments: pd.DataFrame
+    """The id column, `segment`, `label`, `margin` and `flags`, in input order."""
+    profile: pd.DataFrame
+    figures: Figures
