@@ -1,0 +1,1 @@
+"""Run folders, manifests, approvals and publishing."""

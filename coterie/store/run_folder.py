@@ -1,0 +1,118 @@
+"""One run's folder, read only through its manifest."""
+
+import platform
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from coterie import __version__
+from coterie.schemas.audit import Manifest
+from coterie.schemas.errors import StoreError
+from coterie.schemas.model import Model
+from coterie.schemas.result import Result
+from coterie.schemas.spec import Spec
+from coterie.schemas.spec_file import load_spec
+from coterie.store.files import hash_file
+from coterie.store.records import R, damaged, parse
+
+ASSIGNMENTS = "assignments.csv"
+HTML = "report.html"
+MANIFEST = "manifest.json"
+MODEL = "model.json"
+PDF = "report.pdf"
+PROFILE = "profile.csv"
+RESULT = "result.json"
+SPEC = "spec.yaml"
+
+LIBRARIES = (
+    "duckdb",
+    "fastcluster",
+    "numba",
+    "numpy",
+    "pandas",
+    "pandera",
+    "prefect",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "weasyprint",
+)
+
+
+def new_id(started: datetime) -> str:
+    return f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def installed_versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in LIBRARIES}
+    return {"coterie": __version__, "python": platform.python_version(), **libraries}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, place: str | Path) -> "RunFolder":
+        path = Path(place).resolve()
+        if not (path / MANIFEST).is_file():
+            raise StoreError(
+                "not-a-run",
+                f"{place}: this is not a run folder, as it holds no {MANIFEST}. "
+                "`coterie runs` lists the run folders of a store.",
+            )
+        return cls(path, parse(Manifest, (path / MANIFEST).read_bytes(), str(path / MANIFEST)))
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    def file(self, name: str) -> Path:
+        """The path of a file, once it is known to be as the run wrote it."""
+        if fault := self._fault(name):
+            raise damaged(str(self.path / name), fault)
+        return self.path / name
+
+    def record(self, kind: type[R], name: str) -> R:
+        path = self.path / name
+        if path.is_file():
+            # Parsed before it is checked, so that a newer format is named as such.
+            record = parse(kind, path.read_bytes(), str(path))
+        self.file(name)
+        return record
+
+    def spec(self) -> Spec:
+        return load_spec(self.file(SPEC))
+
+    def result(self) -> Result:
+        return self.record(Result, RESULT)
+
+    def model(self) -> Model:
+        return self.record(Model, MODEL)
+
+    def fitted(self) -> "RunFolder":
+        """The run that holds this one's model: itself, or the live run that a refresh used."""
+        if MODEL in self.manifest.files or self.manifest.parent is None:
+            return self
+        return RunFolder.open(self.path.with_name(self.manifest.parent))
+
+    def report(self) -> Path | None:
+        return next((self.path / name for name in (HTML, PDF) if name in self.manifest.files), None)
+
+    def faults(self) -> list[str]:
+        """Every way in which the folder differs from its manifest. Hidden files are ignored."""
+        present = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
+        names = sorted((present | set(self.manifest.files)) - {MANIFEST})
+        return [f"{self.path / name}: {fault}." for name in names if (fault := self._fault(name))]
+
+    def _fault(self, name: str) -> str | None:
+        if name not in self.manifest.files:
+            return "the run did not write this file"
+        if not (self.path / name).is_file():
+            return "the file is missing"
+        if hash_file(self.path / name) != self.manifest.files[name]:
+            return "the file has changed since the run wrote it"
+        return None
