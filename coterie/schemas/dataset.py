@@ -6,10 +6,20 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from coterie.schemas.record import Check, Finding, Record
-from coterie.schemas.spec import Spec
+from coterie.schemas.spec import FeatureType, Spec
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class ColumnReading(Record):
+    type: FeatureType
+    decimal: str | None = None
+    """The decimal mark, where the column's text had one."""
+    unit: str | None = None
+    """The currency or percent sign that its numbers carried."""
+    levels: list[str] | None = None
+    """The spellings that later tables are matched to."""
 
 
 class Reading(Record):
@@ -23,6 +33,7 @@ class Reading(Record):
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    columns: dict[str, ColumnReading] = {}
 
 
 @dataclass(frozen=True)
@@ -34,13 +45,18 @@ class Dataset:
     Categorical with text levels: ordinal levels in their order, nominal ones sorted.
     """
     ids: pd.Series
-    """One per row, named after the id column, or `row` and counting from 1."""
+    """One per row, named after the id column, or `row` and counting from 1.
+
+    Text as written, or int64 for row numbers and for integers from a source that has types.
+    """
     spec: Spec
     """With `name`, `id`, `features`, each feature's type and `profile` filled in."""
     reading: Reading
     digest: str
-    """SHA-256 of the data."""
+    """SHA-256 of the file, or of the ids and typed values where there is no single file."""
     left_out: dict[str, str] = field(default_factory=dict)
     """The reason for each column that is not a feature."""
     findings: list[Finding] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    partitions: list[str] = field(default_factory=list)
+    """The files of the whole table, when `frame` is only a sample of it."""

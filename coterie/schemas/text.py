@@ -1,0 +1,74 @@
+"""How names, levels and addresses are compared and quoted, the same in specs and tables."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+import chardet
+
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5", "euc-jp"),
+]
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_WHOLE_WITH_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]*@")
+_URL_TOKEN = re.compile(
+    r"(?<=[?&])[\w-]*(sig|signature|token|key|secret|password|pwd|credential)=[^&\s]+", re.I
+)
+
+
+def tidy(text: str) -> str:
+    """The text as it shows: composed accents, single spaces and no invisible characters."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def tidy_level(text: str) -> str:
+    """Also drops the `.0` that programs add to the codes of a column with blanks."""
+    return _WHOLE_WITH_FRACTION.sub(r"\1", tidy(text))
+
+
+def level_key(text: str) -> str:
+    """Equal for spellings of one level, such as `Gold`, `gold ` and `GOLD`."""
+    return unicodedata.normalize("NFKC", tidy_level(text)).casefold()
+
+
+def name_key(text: str) -> str:
+    """Equal for spellings of one column name, such as `Annual Spend` and `annual_spend`."""
+    return re.sub(r"[\s_.-]+", "", level_key(text))
+
+
+def quoted(value: object) -> str:
+    """A user's text for a message: short, on one line and without control characters."""
+    text = str(value)
+    text = text if len(text) <= 60 else text[:57] + "..."
+    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'
+
+
+def listed(values: Sequence[object], most: int = 6) -> str:
+    shown = ", ".join(map(quoted, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    by_key = {name_key(choice): choice for choice in choices}
+    matches = get_close_matches(name_key(word), by_key, n=1, cutoff=0.65)
+    return by_key[matches[0]] if matches else None
+
+
+def without_credentials(text: str) -> str:
+    """The text with the passwords and access tokens of any URL in it masked."""
+    return _URL_TOKEN.sub("***", _URL_PASSWORD.sub("***@", text)) if "://" in text else text
+
+
+def detect_encoding(raw: bytes) -> str:
+    """Python's name for the encoding, among those that spreadsheets and editors write."""
+    found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    return codecs.lookup(found or "utf-8").name
