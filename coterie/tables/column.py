@@ -1,0 +1,129 @@
+"""One column of cells, seen as numbers, levels or ids."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from coterie.schemas.text import level_key, tidy_level
+from coterie.tables.numbers import MISSING_TEXTS, Numbers, encode, matching
+from coterie.tables.source import as_text, is_text
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = (
+    r"(?i)^\s*([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])/(19|20)\d\d|\d{4}年\d\d?月(\d\d?日)?"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}([-, /]*\d{{2,4}})?"
+    rf"|{_MONTH}[- ]\d\d?(st|nd|rd|th)?(,? ?\d{{2,4}})?|\d\d?:\d\d(:\d\d)?( ?[ap]m)?)"
+    r"([ T:,]+\d\d?:\d\d.*)?\s*$"
+)
+_PLACE_WORDS = {"country", "nation", "nationality", "region", "continent", "market", "iso", "geo"}
+
+
+class Column:
+    def __init__(self, name: str, cells: pa.ChunkedArray, missing: Sequence[str] = ()) -> None:
+        self.name, self.cells, self.missing = name, cells, missing
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def cell(self, row: int) -> str:
+        return as_text(self.cells[row : row + 1])[0].as_py() or ""
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The words of the name: `CustomerID` gives customer and id."""
+        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return Numbers(self.cells, self.missing)
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, pa.Array, np.ndarray]:
+        """Each row's position among the distinct texts (-1 for a null), the texts and counts."""
+        codes, texts = encode(self.cells)
+        return codes, texts.fill_null(""), np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+
+    def share_matching(self, pattern: str) -> float:
+        """Among the cells that are not missing."""
+        _, texts, counts = self.distinct
+        return counts[matching(texts, pattern)].sum() / max(counts[self.is_present].sum(), 1)
+
+    @cached_property
+    def is_present(self) -> np.ndarray:
+        """For each distinct text: a quick test that needs no levels, for columns of any size."""
+        marks = MISSING_TEXTS.union({"na"}, map(level_key, self.missing))
+        texts = pc.utf8_lower(pc.utf8_trim_whitespace(self.distinct[1]))
+        return ~pc.is_in(texts, pa.array(sorted(marks))).to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def holds_dates(self) -> bool:
+        if not is_text(self.cells):
+            return pa.types.is_temporal(self.cells.type)
+        return self.share_matching(_DATE) > 0.5
+
+    def levels(self, known: Sequence[str] = ()) -> tuple[pd.Categorical, dict[str, list[str]]]:
+        """The cells as sorted levels, and the spellings of each level that had several.
+
+        A level takes its spelling from `known`, or else from its commonest cell.
+        """
+        codes, texts, counts = self.distinct
+        spellings: dict[str, dict[str, int]] = {}
+        keys = []
+        for text, count in zip(texts.to_pylist(), counts.tolist(), strict=True):
+            keys.append(level_key(text))
+            found = spellings.setdefault(keys[-1], {})
+            found[tidy_level(text)] = found.get(tidy_level(text), 0) + count
+        names = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+        is_code = self._na_is_a_code(known or list(names.values()))
+        absent = MISSING_TEXTS if is_code else MISSING_TEXTS | {"na"}
+        names = {key: name for key, name in names.items() if key not in absent}
+        names |= {key: level for level in known if (key := level_key(level)) in spellings}
+        for text in self.missing:
+            names.pop(level_key(text), None)
+        positions = {name: i for i, name in enumerate(sorted(names.values()))}
+        recode = np.array([positions[names[key]] if key in names else -1 for key in keys] + [-1])
+        levels = pd.Categorical.from_codes(
+            recode.astype(np.int32)[codes], pd.Index(list(positions), dtype="str"), validate=False
+        )
+        several = {name: sorted(spellings[key]) for key, name in names.items()}
+        return levels, {name: found for name, found in several.items() if len(found) > 1}
+
+    def _na_is_a_code(self, levels: Collection[str]) -> bool:
+        """`NA` is Namibia or North America among such codes, and "not available" elsewhere."""
+        codes = {level for level in levels if re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", level)}
+        return bool(codes - {"NA", "NO"} or _PLACE_WORDS.intersection(self.words))
+
+    def as_ids(self, name: str) -> pd.Series:
+        """Exactly as written, but for surrounding spaces; a blank is missing."""
+        if pa.types.is_integer(self.cells.type) and not self.cells.null_count:
+            return pd.Series(self.cells.to_numpy(), name=name)
+        text = pc.utf8_trim_whitespace(as_text(self.cells))
+        if pc.any(is_blank := pc.equal(text, "")).as_py():
+            text = pc.if_else(is_blank, None, text)
+        return pd.Series(text.cast(pa.large_string()), dtype="str", name=name)
+
+    @cached_property
+    def id_count(self) -> int:
+        """How many distinct ids the column would give."""
+        return count_ids(self.as_ids(self.name))
+
+
+def count_ids(ids: pd.Series) -> int:
+    """The number of distinct ids that are not blank."""
+    cells = pa.chunked_array(pa.array(ids)) if ids.dtype.kind != "i" else None
+    try:
+        # Sorting numbers takes a tenth of the time and memory of hashing texts.
+        if cells is not None:
+            cells[:50].cast(pa.int64())
+        numbers = np.sort(ids.to_numpy() if cells is None else cells.cast(pa.int64()).to_numpy())
+        if (numbers[1:] > numbers[:-1]).all() and not ids.hasnans:
+            return len(ids)
+    except pa.ArrowInvalid:
+        pass
+    return int(ids.nunique())

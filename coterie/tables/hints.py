@@ -1,0 +1,66 @@
+"""Findings about numeric columns that probably mean something other than they say."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from coterie.schemas.record import Finding
+from coterie.schemas.spec import Feature
+from coterie.schemas.text import quoted
+from coterie.tables.column import Column
+
+_CODE_WORDS = {
+    *("type", "code", "class", "category", "group", "status", "region", "regions", "division"),
+    *("channel", "segment", "cluster", "gender", "sex", "state", "country", "zone", "plan"),
+}
+_COUNT_WORDS = {"n", "num", "number", "count", "total", "size", "years", "months", "days", "score"}
+_LOW_SENTINELS = {-1, -2, -7, -8, -9, *(1 - 10**digits for digits in range(2, 10))}
+_HIGH_SENTINELS = {10**digits - 1 for digits in range(2, 10)}
+
+
+def find_sentinel(values: np.ndarray) -> tuple[int, int] | None:
+    """A stock value such as -1 or 999 that stands apart from the rest, and its count."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if low in _LOW_SENTINELS:
+        rest, count = values[values > low], int((values == low).sum())
+        # Ratings of -1, 0 and 1 are a scale.
+        is_apart = len(rest) and rest.min() >= max(low / 10, -1) * (low < -9) and rest.max() > 2
+        if is_apart and (count > 1 or low < -9):
+            return int(low), count
+    if high in _HIGH_SENTINELS:
+        rest, count = values[values < high], int((values == high).sum())
+        if len(rest) and 0 < rest.max() < high / 1.5 and (count > 1 or high > 99):
+            return int(high), count
+    return None
+
+
+def looks_like_codes(column: Column, values: np.ndarray) -> bool:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_named = bool(_CODE_WORDS.intersection(column.words[-1:]))
+    if _COUNT_WORDS.intersection(column.words) or not (is_named or (low == 1 and high <= 9)):
+        return False
+    distinct = np.unique(values[~np.isnan(values)])
+    is_whole = np.array_equal(distinct, np.floor(distinct))
+    return is_whole and 1 < len(distinct) <= min(30, len(values) / 3)
+
+
+def hints(column: Column, name: str, values: np.ndarray, declared: Feature) -> Iterator[Finding]:
+    if sentinel := find_sentinel(values):
+        value, count = sentinel
+        share = count / len(values)
+        also = " and max_missing: 1" if share > declared.max_missing else ""
+        yield Finding(
+            code="likely_sentinel",
+            message=f"{quoted(name)} is {value} in {count:,} of {len(values):,} rows, which looks "
+            f'like a code for "none" or "unknown" but was used as a number. To declare it, set '
+            f"missing: [{value}]{also} under features.{name}.",
+            severity="warning",
+            columns=[name],
+        )
+    if declared.implied_type is None and looks_like_codes(column, values):
+        yield Finding(
+            code="integer_codes",
+            message=f"{quoted(name)} holds a few whole numbers and was used as a quantity. If they "
+            f"are codes for categories, set type: nominal under features.{name}.",
+            columns=[name],
+        )
