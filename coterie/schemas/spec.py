@@ -71,7 +71,7 @@ class Data(Place):
     header_row: int | None = Field(None, ge=1, le=1000)
     """The line that holds the column names, counted from 1; detected when left out."""
     sheet: str | None = None
-    """The sheet of a workbook; needed when several could be the table."""
+    """The sheet of a workbook; by default the one with the named columns, or the largest."""
     missing: Texts = []
     """More cell texts that mean "missing" in any column."""
     query: str | None = None
@@ -98,7 +98,7 @@ class Publish(Place):
 class Feature(Settings):
     type: FeatureType | None = None
     """How the column is compared; inferred when left out."""
-    weight: float = Field(1, ge=1e-6, le=1e6)
+    weight: float = Field(1, ge=0.0001, le=10_000)
     """The column's weight in the distance."""
     min: float | None = None
     """The lowest valid value."""
@@ -321,9 +321,11 @@ class Spec(Settings):
     features: Annotated[Features, _or_short(Features, list[Text], names_as_keys)] | None = None
     """The clustering columns, with settings or as a list of names; inferred when left out."""
     profile: Profile = Profile()
+    """Columns that describe the segments."""
     preset: Literal["robust", "textbook"] = "robust"
     """`textbook` does no capping, logs, reweighting or gating, so R's numbers come out."""
     prepare: Prepare = Prepare()
+    """How features are prepared."""
     distance: Distance | Literal["auto"] = "auto"
     """`auto` is Euclidean when every feature is numeric, and Gower otherwise."""
     algorithms: Annotated[Algorithms, _or_short(Algorithms, list[str], names_as_keys)] | None = None
@@ -331,18 +333,25 @@ class Spec(Settings):
     k: Annotated[KRange, _or_short(KRange, Count, short_for("min", "max"))] = KRange()
     """A range of segment counts, or one number."""
     select: Select = Select()
+    """How k is chosen."""
     sensitivity: Sensitivity = Sensitivity()
+    """How the result is tested for stability."""
     sample: Sample = Sample()
+    """When steps use a sample of the rows."""
     labels: dict[
         Annotated[int, Field(ge=1)], Annotated[str, Field(min_length=1, max_length=200)]
     ] = {}
     """Names for segments, by id."""
     require: Require = Require()
+    """Conditions; if one is unmet, the exit code is 1 and nothing is published."""
     refresh: Refresh = Refresh()
+    """How a refresh treats a refit."""
     publish: Annotated[Publish, _or_short(Publish, str, short_for("path"))] | None = None
     """Where the live assignments also go: a CSV or Parquet path, or these keys."""
     report: Report = Report()
+    """The report's formats and appearance."""
     compute: Compute = Compute()
+    """Where the fits run."""
     seed: int = Field(1, ge=0, lt=2**32)
     """The seed of every random step."""
 

@@ -33,7 +33,8 @@ def tidy_level(text: str) -> str:
 
 def level_key(text: str) -> str:
     """Equal for spellings of one level, such as `Gold`, `gold ` and `GOLD`."""
-    return unicodedata.normalize("NFKC", tidy_level(text)).casefold()
+    key = unicodedata.normalize("NFKC", tidy_level(text)).casefold()
+    return key.removesuffix(".") or key
 
 
 def name_key(text: str) -> str:

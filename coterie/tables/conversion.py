@@ -79,8 +79,9 @@ class Converter:
             if "," in example:
                 self.plan.note(
                     "thousands",
-                    f"The commas in {quoted(name)}, as in {quoted(example)}, were read as separating "
-                    'thousands. If they are decimal commas, set data.decimal to ",".',
+                    f"The commas in {quoted(name)}, as in {quoted(example)}, were read as "
+                    "separating thousands. "
+                    'If they are decimal commas, set data.decimal to ",".',
                     name,
                     warn=True,
                 )
@@ -123,7 +124,9 @@ class Converter:
         what = "not a number"
         if column.holds_dates:
             what, advice = "a date", "Derive a number from it, such as the days since then."
-        elif mark and set(column.numbers.proofs) - {mark}:
+        elif list(rows) == [0]:
+            advice = f"If that row holds units, remove it. {advice}"
+        if mark and set(column.numbers.proofs) - {mark}:
             what = f"not a number with {_MARKS[mark]}"
             advice = "Write every number of the column one way, and check data.decimal."
         self.faults.add("not_a_number", name, f"is {what}", advice, rows, column.cell)

@@ -35,6 +35,10 @@ class Row(NamedTuple):
     last_line: int
     cells: list[str]
 
+    @property
+    def is_blank(self) -> bool:
+        return layout.is_blank(self.cells)
+
 
 def read_delimited(path: Path, name: str, request: Request, scratch: Path) -> Source:
     encoding = _choose_encoding(path, request)
@@ -177,7 +181,8 @@ class _Text:
 
     def locate(self, positions: Sequence[int], header: Row) -> list[str]:
         wanted = set(positions)
-        rows = enumerate(islice(self._body(header), max(positions) + 1))
+        filled = (row for row in self._body(header) if not row.is_blank)
+        rows = enumerate(islice(filled, max(positions) + 1))
         lines = {position: row.line for position, row in rows if position in wanted}
         return [f"line {lines[position]}" for position in positions]
 
@@ -188,12 +193,13 @@ class _Text:
                 for batch in batches:
                     if any(map(_holds_line_break, batch.columns)):
                         break
-                    chunk = layout.without_blank_rows(pa.Table.from_batches([batch]))
-                    done += len(chunk)
-                    yield chunk
+                    done += len(batch)
+                    yield pa.Table.from_batches([batch])
                 else:
                     return
-        rest = (self._fit(row, len(names)) for row in islice(self._body(header), done, None))
+        # These are the rows that Arrow counts, and those that it stops at.
+        body = (r for r in self._body(header) if len(r.cells) == len(names) or not r.is_blank)
+        rest = (self._fit(row, len(names)) for row in islice(body, done, None))
         while rows := list(islice(rest, CHUNK_CELLS // len(names))):
             columns = ([cell or None for cell in cells] for cells in zip(*rows, strict=True))
             yield pa.table([pa.array(cells, pa.string()) for cells in columns], names=names)
@@ -220,12 +226,12 @@ class _Text:
         try:
             list(self._parse(lines, strict=True))
         except csv.Error:
-            problem = 'a quote opens here and is not closed at the end of a cell. Write "" for a quote inside a cell.'
-            raise self._error(line, "unclosed_quote", problem) from None
+            problem = "a quote opens here and is not closed at the end of a cell."
+            advice = 'Close it, and write "" for a quote inside a cell.'
+            raise self._error(line, "unclosed_quote", f"{problem} {advice}") from None
 
     def _body(self, header: Row) -> Iterator[Row]:
-        rows = (row for row in self.rows() if row.line > header.line)
-        return (row for row in rows if not layout.is_blank(row.cells))
+        return (row for row in self.rows() if row.line > header.line)
 
     def _fit(self, row: Row, width: int) -> list[str]:
         cells = row.cells

@@ -14,6 +14,7 @@ _CODE_WORDS = {
     *("channel", "segment", "cluster", "gender", "sex", "state", "country", "zone", "plan"),
 }
 _COUNT_WORDS = {"n", "num", "number", "count", "total", "size", "years", "months", "days", "score"}
+_SPREADSHEET_DAYS = (36_526, 49_310)  # 2000 to 2034
 _LOW_SENTINELS = {-1, -2, -7, -8, -9, *(1 - 10**digits for digits in range(2, 10))}
 _HIGH_SENTINELS = {10**digits - 1 for digits in range(2, 10)}
 
@@ -24,7 +25,8 @@ def find_sentinel(values: np.ndarray) -> tuple[int, int] | None:
     if low in _LOW_SENTINELS:
         rest, count = values[values > low], int((values == low).sum())
         # Ratings of -1, 0 and 1 are a scale.
-        is_apart = len(rest) and rest.min() >= max(low / 10, -1) * (low < -9) and rest.max() > 2
+        floor = low / 10 if low < -9 else 0
+        is_apart = len(rest) and rest.min() >= floor and rest.max() > 2
         if is_apart and (count > 1 or low < -9):
             return int(low), count
     if high in _HIGH_SENTINELS:
@@ -44,6 +46,12 @@ def looks_like_codes(column: Column, values: np.ndarray) -> bool:
     return is_whole and 1 < len(distinct) <= min(30, len(values) / 3)
 
 
+def _could_be_dates(values: np.ndarray) -> bool:
+    first, last = _SPREADSHEET_DAYS
+    is_within = first <= np.fmin.reduce(values) and np.fmax.reduce(values) <= last
+    return bool(is_within and not (values % 1 > 0).any())
+
+
 def hints(column: Column, name: str, values: np.ndarray, declared: Feature) -> Iterator[Finding]:
     if sentinel := find_sentinel(values):
         value, count = sentinel
@@ -54,6 +62,14 @@ def hints(column: Column, name: str, values: np.ndarray, declared: Feature) -> I
             message=f"{quoted(name)} is {value} in {count:,} of {len(values):,} rows, which looks "
             f'like a code for "none" or "unknown" but was used as a number. To declare it, set '
             f"missing: [{value}]{also} under features.{name}.",
+            severity="warning",
+            columns=[name],
+        )
+    if declared.implied_type is None and _could_be_dates(values):
+        yield Finding(
+            code="likely_dates",
+            message=f"{quoted(name)} was used as a quantity, but a spreadsheet writes the dates of "
+            "this century as just such numbers. If they are dates, leave it out of features.",
             severity="warning",
             columns=[name],
         )

@@ -25,7 +25,10 @@ _POSTCODE = re.compile(
     r"\b(zip|zip ?code|post ?code|postal ?code|postal|plz|pin ?code|cep)( code)?$"
 )
 _PHONE = re.compile(r"\b(phone|telephone|tel|fax|ssn|iban)( number| no)?$")
-_DATE_WORDS = {"date", "dt", "datum", "timestamp", "datetime", "dob", "at", "created", "updated"}
+_DATE_WORDS = {
+    *("date", "dt", "datum", "timestamp", "datetime", "dob", "birthday", "birthdate", "at", "on"),
+    *("created", "updated", "joined", "signup", "registered", "opened", "closed", "since"),
+}
 # A spreadsheet's days, and Unix seconds and milliseconds, from about 1930 or 1990 to 2065.
 _DATE_RANGES = ((10_000, 60_000), (6e8, 3e9), (6e11, 3e12))
 
@@ -53,7 +56,7 @@ def guess(column: Column) -> Guess:
 def choose_id(columns: Iterable[Column]) -> Column | None:
     """The first complete, unique column that is named like an id, or else holds codes or names."""
     columns = [c for c in columns if c.name not in OUTPUT_COLUMNS and len(c) > 1]
-    named = sorted(filter(is_named_id, columns), key=lambda column: column.words != ["id"])
+    named = sorted(filter(_is_named_id, columns), key=lambda column: column.words != ["id"])
     for column in named:
         if column.id_count == len(column) and _is_whole_or_text(column):
             return column
@@ -61,7 +64,14 @@ def choose_id(columns: Iterable[Column]) -> Column | None:
     return next(filter(_could_name_rows, texts), None)
 
 
-def is_named_id(column: Column) -> bool:
+def is_faulty_id(column: Column) -> bool:
+    """Meant as the id, so that its few repeats or blanks are faults to report."""
+    if not (_is_named_id(column) and _is_whole_or_text(column)):
+        return False
+    return column.id_count >= min(0.95 * len(column), len(column) - 1) > 2
+
+
+def _is_named_id(column: Column) -> bool:
     words, joined = column.words, "".join(column.words)
     if _JOINED_ID.fullmatch(joined) or _OWNED_NUMBER.fullmatch(joined):
         return True
@@ -143,7 +153,7 @@ def _identifier_by_name(column: Column) -> str | None:
     name = " ".join(column.words)
     if _POSTCODE.search(name):
         return "is a postcode, which names a place and measures nothing"
-    if is_named_id(column):
+    if _is_named_id(column):
         return "is an identifier, by its name"
     if _PHONE.search(name) and column.id_count > 12:
         return "is a contact detail, by its name"

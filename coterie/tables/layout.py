@@ -93,8 +93,8 @@ def find_header(rows: Sequence[Sequence[str]], request: Request, name: str) -> i
     if first and not is_counting and not all(map(_YEAR.fullmatch, first)):
         raise DataError(
             "no_header",
-            f"{name}, line {wide[0] + 1}: this looks like data ({quoted(first[0])}), not like column "
-            "names. Add a header line, or set data.header_row if these are the names.",
+            f"{name}, line {wide[0] + 1}: this looks like data ({quoted(first[0])}), not like "
+            "column names. Add a header line, or set data.header_row if these are the names.",
         )
     return wide[0]
 
@@ -113,9 +113,10 @@ def note_titles(rows: Sequence[Sequence[str]], header_line: int) -> list[Finding
 
 def data_rows(chunks: Iterable[pa.Table], source: Source) -> Iterator[pa.Table]:
     """The chunks without empty rows and without a last row of totals."""
-    held, count = None, 0
-    for chunk in chunks:
-        chunk = without_blank_rows(chunk)
+    held, count, blanks = None, 0, 0
+    for given in chunks:
+        chunk = _without_blank_rows(given)
+        blanks += len(given) - len(chunk)
         if not len(chunk):
             continue
         if held is not None:
@@ -123,14 +124,17 @@ def data_rows(chunks: Iterable[pa.Table], source: Source) -> Iterator[pa.Table]:
         held, count = chunk, count + len(chunk)
     if held is None:
         return
+    if blanks:
+        message = f"Skipped {counted(blanks, 'row')} in which every cell is empty."
+        source.findings.append(Finding(code="empty_rows", message=message))
     if count > 2 and (label := _totals_label(held)):
-        message = f"The last row, {quoted(label)}, holds the totals of the rows above it and was left out."
+        message = f"The last row, {quoted(label)}, holds totals and was left out."
         source.findings.append(Finding(code="totals_row", message=message, severity="warning"))
         held = held.slice(0, len(held) - 1)
     yield held
 
 
-def without_blank_rows(chunk: pa.Table) -> pa.Table:
+def _without_blank_rows(chunk: pa.Table) -> pa.Table:
     blank = None
     for cells in chunk.columns:
         empty = cells.is_null()

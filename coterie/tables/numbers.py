@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from coterie.tables.source import as_text, is_text
 
 MISSING_TEXTS = frozenset(
-    {"", "n/a", "#n/a", "#na", "<na>", "n.a.", "nan", "null", "?", "\\n"}
+    {"", "n/a", "#n/a", "#na", "<na>", "n.a.", "n.a", "nan", "null", "?", "\\n"}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
 # These can be real levels: Namibia, "no product", a blood type's sign.
@@ -87,7 +87,8 @@ class Numbers:
     def read(self, mark: str) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where missing or unreadable, and the positions of unreadable cells."""
         if self._plain is not None and (not self.proofs or mark in self.proofs):
-            values, unreadable = self._plain.to_numpy(), np.empty(0, int)
+            values = np.require(self._plain.to_numpy(), requirements="W")
+            unreadable = np.empty(0, int)
         else:
             codes, distinct = self._distinct[0], self._convert(mark)
             values = np.append(distinct, np.nan)[codes]

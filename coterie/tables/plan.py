@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from coterie.schemas.dataset import Reading
 from coterie.schemas.record import Finding
 from coterie.schemas.spec import Feature, Spec
 from coterie.schemas.spec_types import Key
 from coterie.schemas.text import closest, listed, quoted
 from coterie.tables.column import Column
-from coterie.tables.inference import DATES, choose_id, guess, is_named_id
+from coterie.tables.inference import DATES, choose_id, guess, is_faulty_id
 from coterie.tables.source import Source, match_name
 
 ROW = "row"
@@ -46,7 +48,7 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, spec: Spec, source: Source, cells: dict[str, object]) -> None:
+    def __init__(self, spec: Spec, source: Source, cells: dict[str, pa.ChunkedArray]) -> None:
         self.spec, self.source = spec, source
         self.unused = {name: Column(name, c, spec.data.missing) for name, c in cells.items()}
         self.taken: dict[str, str] = {}
@@ -169,12 +171,7 @@ class Planner:
             self.plan.note("inferred_id", message, column.name)
             return
         first = self.unused.get(self.source.names[0])
-        if (
-            first
-            and is_named_id(first)
-            and first.id_count >= min(0.95 * len(first), len(first) - 1) > 2
-        ):
-            # Meant as the id, so its few repeats or blanks are faults to report.
+        if first is not None and is_faulty_id(first):
             self.plan.id = first.name, self.unused.pop(first.name)
         else:
             message = "No column identifies the rows, so they are numbered from 1."

@@ -36,7 +36,7 @@ def read_workbook(path: Path, name: str, request: Request) -> Source:
         raise DataError("no_header", f"{name}, row {stated}: data.header_row names an empty row.")
     names = column_names(head[header], f"{name}, row {header + 1}")
     filled = [i for i in range(header + 1, len(rows)) if not layout.is_blank(map(str, rows[i]))]
-    columns = [_column([rows[i][j] for i in filled]) for j in range(len(names))]
+    columns = [_column([row[j] for row in rows[header + 1 :]]) for j in range(len(names))]
 
     reading = Reading(source=name, format="workbook", header_row=header + 1, sheet=sheet)
     source = Source(reading, names, iter(()), lambda at: [f"row {filled[i] + 1}" for i in at])

@@ -51,14 +51,14 @@ def write_chunks(chunks: Iterator[pa.Table], path: str | Path) -> None:
 
 
 def _write_parquet(first: pa.Table, rest: Iterable[pa.Table], file: io.BufferedWriter) -> None:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetWriter
 
     # Batches differ in their categories, and in whether they hold any text at all.
     schema = pa.schema(
         (column.name, pa.string() if _is_wordy(column.type) else column.type)
         for column in first.schema
     )
-    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+    with ParquetWriter(file, schema) as writer:
         for chunk in chain([first], rest):
             writer.write_table(chunk.cast(schema))
 
