@@ -1,3 +1,23 @@
 """Declarative cluster analysis."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coterie.api import Run, load, run
+    from coterie.estimator import Segmenter
+    from coterie.schemas.errors import CoterieError
+
 __version__ = "0.1.0"
+__all__ = ["CoterieError", "Run", "Segmenter", "load", "run"]
+
+DEFAULT_STORE = "coterie-runs"
+
+_HOMES = {"CoterieError": "schemas.errors", "Segmenter": "estimator"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'coterie' has no attribute {name!r}")
+    return getattr(import_module(f"coterie.{_HOMES.get(name, 'api')}"), name)

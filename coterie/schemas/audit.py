@@ -9,11 +9,10 @@ from coterie.schemas.record import Record
 
 APPROVED = "approved"
 STUDY = "study"
-DEFAULT_STORE = "coterie-runs"
 
 # Codes of the findings that say a run folder lacks a report.
-PDF_UNAVAILABLE = "pdf-unavailable"
-REPORT_FAILED = "report-failed"
+PDF_UNAVAILABLE = "pdf_unavailable"
+REPORT_FAILED = "report_failed"
 
 
 def now() -> datetime:

@@ -48,7 +48,7 @@ def writing_to(place: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise SetupError(
-            "cannot-write",
+            "cannot_write",
             f"{place}: cannot write here: {error.strerror or error}. "
             "Check the free space and the permissions, then run the command again.",
         ) from error
@@ -59,7 +59,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """Give a hidden path to write to, which replaces `target` if the block ends well."""
     work = target.with_name(f".{target.name}.work")
     with writing_to(target), FileLock(work.with_suffix(".lock")):
-        work.mkdir(exist_ok=True)
+        work.mkdir(parents=True, exist_ok=True)
         try:
             yield work / target.name
             if target.exists():

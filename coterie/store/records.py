@@ -20,7 +20,7 @@ def parse(kind: type[R], text: bytes, where: str) -> R:
         version, known = fields["schema_version"], kind.model_fields["schema_version"].default
         if version > known:
             raise StoreError(
-                "newer-format",
+                "newer_format",
                 f"{where}: schema version {version} is newer than version {known}, which "
                 f"coterie {__version__} reads. Upgrade coterie to use it.",
             )

@@ -60,7 +60,7 @@ class RunFolder:
         path = Path(place).resolve()
         if not (path / MANIFEST).is_file():
             raise StoreError(
-                "not-a-run",
+                "not_a_run",
                 f"{place}: this is not a run folder, as it holds no {MANIFEST}. "
                 "`coterie runs` lists the run folders of a store.",
             )

@@ -1,14 +1,14 @@
 """One name's folder in a store: its runs, its log and its published assignments.
 
-    STORE/NAME/runs/ID/          a run
-    STORE/NAME/log.jsonl         who approved and published what; it alone says what is live
-    STORE/NAME/assignments.csv   the published file
-    STORE/NAME/.work/            work in progress, which only the holder of `.lock` touches
+STORE/NAME/runs/ID/          a run
+STORE/NAME/log.jsonl         who approved and published what; it alone says what is live
+STORE/NAME/assignments.csv   the published file
+STORE/NAME/.work/            work in progress, which only the holder of `.lock` touches
 """
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,7 @@ class Segmentation:
     @classmethod
     def named(cls, store: str | Path, name: str) -> "Segmentation":
         if Path(store).is_file():
-            raise StoreError("not-a-store", f"{store}: a store is a folder, but this is a file.")
+            raise StoreError("not_a_store", f"{store}: a store is a folder, but this is a file.")
         return cls(Path(store).resolve() / folder_name(name))
 
     @classmethod
@@ -96,10 +96,12 @@ class Segmentation:
             self.work.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         try:
-            self._clear_work()
-            yield
+            self._tidy()
+            try:
+                yield
+            finally:
+                self._tidy()
         finally:
-            self._clear_work()
             lock.release()
 
     @contextmanager
@@ -135,6 +137,43 @@ class Segmentation:
         with self.locked(), writing_to(self.path):
             return log.append(self.log_path, entry, work=self.work)
 
+    def publish(self, entry: Entry, send: Callable[[Path], None]) -> Entry:
+        """Log `entry` and publish the assignments of the run that it names, or do neither.
+
+        `send` copies them to places outside the store. It goes first, as the likeliest to fail.
+        """
+        run = self.run(str(entry.run))
+        entry = entry.model_copy(update={"published": run.manifest.files.get(ASSIGNMENTS)})
+        with self.locked():
+            self.entries()
+            source = run.file(ASSIGNMENTS)
+            with writing_to(self.path):
+                shutil.copyfile(source, self._staged)
+                flush(self._staged)
+                send(source)
+                entry = self.record(entry)
+                self._finish_publishing()
+        return entry
+
+    def published_is_intact(self) -> bool:
+        logged = [entry.published for entry in self.entries() if entry.published]
+        found = hash_file(self.published) if self.published.exists() else None
+        return found == (logged[-1] if logged else None) or self._is_publishing()
+
+    @property
+    def _staged(self) -> Path:
+        return self.work / "publishing"
+
+    def _is_publishing(self) -> bool:
+        """Whether the log's last entry has published a file that is not yet in place."""
+        entries = self.entries() if self._staged.exists() else []
+        return bool(entries) and entries[-1].published == hash_file(self._staged)
+
+    def _finish_publishing(self) -> None:
+        if self.published.exists():
+            shutil.copymode(self.published, self._staged)
+        move_into_place(self._staged, self.published)
+
     def _last_run(self, entries: list[Entry]) -> RunFolder | None:
         if not entries:
             return None
@@ -143,7 +182,10 @@ class Segmentation:
             raise StoreError("damaged", f"{run.path}: this is not the run that the log records.")
         return run
 
-    def _clear_work(self) -> None:
+    def _tidy(self) -> None:
+        """Finish or remove whatever an interrupted writer left."""
+        if self._is_publishing():
+            self._finish_publishing()
         for path in self.work.iterdir():
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)

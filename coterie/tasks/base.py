@@ -20,6 +20,14 @@ R = TypeVar("R")
 RETRY_DELAYS = [1.0, 3.0]
 
 
+class Sealed(opaque):
+    """An argument that Prefect passes on unopened."""
+
+    def __getnewargs__(self) -> tuple[Any]:
+        # `opaque` itself comes back from a pickle with its value inside a tuple.
+        return (self.unwrap(),)
+
+
 class Submitted(Generic[R]):
     """A step that is under way."""
 
@@ -78,10 +86,14 @@ class Step(Generic[P, R]):
             return Submitted(name, lambda: value)
         return Submitted(name, self._task.submit(**parameters).result)
 
+    def __reduce__(self) -> str:
+        """Pickle by name, as a function does."""
+        return self.fn.__qualname__
+
     def _bind(self, args: tuple, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        sealed = {key: opaque(value) for key, value in bound.arguments.items()}
+        sealed = {key: Sealed(value) for key, value in bound.arguments.items()}
         return self._name.format(**bound.arguments), sealed
 
 
@@ -102,4 +114,7 @@ def step(name: str, *, retry: bool = False) -> Callable[[Callable[P, R]], Step[P
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
     """Whether a failure came from the machine or the network rather than from the input."""
     failure = state.result(raise_on_failure=False)
-    return isinstance(failure, Withheld) and isinstance(failure.error, OSError | SetupError)
+    error = failure.error if isinstance(failure, Withheld) else failure
+    if isinstance(error, SetupError):
+        return error.code != "missing-extra"
+    return isinstance(error, OSError)

@@ -1,0 +1,246 @@
+"""What Python users call. The command line calls the same functions."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from coterie import DEFAULT_STORE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from coterie.operations.approving import Approval
+    from coterie.operations.explaining import Explanation
+    from coterie.operations.verifying import Verification
+    from coterie.schemas.dataset import Dataset
+    from coterie.schemas.model import Model
+    from coterie.schemas.result import Result
+    from coterie.schemas.spec import Place, Spec
+    from coterie.schemas.study import Study
+    from coterie.store.run_folder import RunFolder
+
+    Table = str | Path | pd.DataFrame
+    Source = Table | Mapping[str, Any] | Spec
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A stored run. Each file is checked against the manifest when it is first read."""
+
+    folder: RunFolder
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def report(self) -> Path | None:
+        return self.folder.report()
+
+    @cached_property
+    def result(self) -> Result:
+        return self.folder.fitted().result()
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self.folder.spec()
+
+    @cached_property
+    def model(self) -> Model:
+        return self.folder.fitted().model()
+
+    @cached_property
+    def assignments(self) -> pd.DataFrame:
+        """One line for each input row, in input order. Ids are text."""
+        from coterie.store.run_folder import ASSIGNMENTS
+        from coterie.tables.writing import read_assignments
+
+        return read_assignments(self.folder.file(ASSIGNMENTS))
+
+    @cached_property
+    def profile(self) -> pd.DataFrame:
+        """One line for each segment."""
+        import pandas as pd
+
+        from coterie.store.run_folder import PROFILE
+
+        table = pd.read_csv(self.folder.fitted().file(PROFILE), dtype={"label": "str"})
+        labels = {segment.id: segment.label for segment in self.result.segments}
+        # The file's labels are guarded against spreadsheets; the record's are as written.
+        return table.assign(label=table["segment"].map(labels).fillna(table["label"]))
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """One line for each fit that was tried."""
+        import pandas as pd
+
+        return pd.DataFrame([candidate.model_dump() for candidate in self.result.candidates])
+
+    def assign(self, table: Table) -> pd.DataFrame:
+        """The id, segment, label, margin and flags of each row. A frame's index is kept."""
+        from coterie.operations.scoring import assign_table
+
+        assigned, findings = assign_table(self.folder, table)
+        for finding in findings:
+            if finding.severity == "warning":
+                warnings.warn(finding.message, stacklevel=2)
+        return assigned if isinstance(table, str | Path) else assigned.set_axis(table.index)
+
+    def explain(self, id: object, *, data: Table | None = None) -> Explanation:
+        """Why a row of the run's own table, or of `data`, is in its segment."""
+        from coterie.operations.locating import explain_id
+
+        url = _secret_url(self.spec.data) if data is None else None
+        return explain_id(self.folder, str(id), data, url=url)
+
+    def approve(self, *, by: str, reason: str | None = None, override: bool = False) -> Approval:
+        """Make this run's model the live one, and publish its assignments."""
+        from coterie.operations.approving import approve
+
+        return approve(self.folder, by=by, reason=reason, override=override, secrets=_secret_url)
+
+    def __repr__(self) -> str:
+        manifest = self.folder.manifest
+        return f"<Run {manifest.name!r} {manifest.id}: {manifest.summary}>"
+
+    def _repr_html_(self) -> str:
+        from coterie.operations.notebook import notebook_view
+
+        return notebook_view(self.folder)
+
+
+def run(source: Source, /, *, store: str | Path = DEFAULT_STORE, **settings: Any) -> Run:
+    """Run the whole study, and store it with its report.
+
+    Parameters
+    ----------
+    source : DataFrame, path, mapping or Spec
+        A table, whose spec is inferred, or a spec.
+    store : path
+        The folder that holds runs.
+    **settings
+        Top-level keys of the spec, which replace the source's. `data` may be a DataFrame.
+
+    Raises
+    ------
+    CoterieError
+        For a bad spec or table. An unmet requirement is not an error: see `Run.result`.
+
+    Examples
+    --------
+    >>> study = run("examples/customers.csv", k=4, report={"formats": ["html"]})  # doctest: +SKIP
+    >>> study.assignments.head()  # doctest: +SKIP
+    """
+    with _environment_kept():
+        from coterie.flows.engine import Engine
+        from coterie.tasks.handover import Handover
+
+        with Engine() as engine:
+            from coterie.operations.specs import request, warm_up
+
+            spec, frame = request(source, settings)
+            given = Handover(spec, _read_early(spec, frame))
+            parameters = {"spec": _shown(source), "store": str(store)}
+            return Run(engine.run("study", given, parameters, warm_up=lambda: warm_up(spec)))
+
+
+def load(run_dir: str | Path) -> Run:
+    """Open a run folder."""
+    from coterie.store.run_folder import RunFolder
+
+    return Run(RunFolder.open(run_dir))
+
+
+def fit(frame: pd.DataFrame, /, **settings: Any) -> Study:
+    """The study's analysis alone: no Prefect API, no report and no files."""
+    with _environment_kept():
+        from coterie.flows.engine import import_prefect
+        from coterie.operations.intake import load_dataset
+        from coterie.schemas.spec_file import parse_spec
+
+        dataset = load_dataset(parse_spec(settings), frame)
+        import_prefect()
+        from coterie.flows.analysis import analyse
+
+        return analyse(dataset)
+
+
+def check(source: str | Path) -> Dataset:
+    """The checked table of a spec, or one error that lists every problem of both."""
+    from coterie.operations.intake import check_spec, load_dataset
+    from coterie.operations.specs import is_spec_file, spec_from
+    from coterie.schemas.spec_file import review_spec
+
+    if not is_spec_file(source):
+        return load_dataset(spec_from(source))
+    spec, problems = review_spec(source)
+    if spec and spec.data.url_secret and not problems:
+        return load_dataset(spec, url=_secret_url(spec.data))
+    return check_spec(source)
+
+
+def verify(run_dir: str | Path, *, replay: bool = False, data: Table | None = None) -> Verification:
+    """Check a run against its manifest and log; with `replay`, compute it again and compare.
+
+    `data` stands in for the recorded table, which may have been moved or been a data frame.
+    """
+    from coterie.operations import verifying
+
+    outcome = verifying.verify(run_dir)
+    if not (replay and outcome.ok):
+        return outcome
+    from coterie.operations import replaying
+
+    with tempfile.TemporaryDirectory(prefix="coterie-") as scratch:
+        return replaying.replay(
+            load(run_dir).folder,
+            data,
+            outcome,
+            scratch=Path(scratch),
+            study=lambda spec: run(spec, store=scratch, data=data).folder,
+            secrets=_secret_url,
+        )
+
+
+def _read_early(spec: Spec, frame: pd.DataFrame | None) -> Dataset | None:
+    """A local table is read while the API boots. A remote one is left to a task, which retries."""
+    from coterie.operations.intake import load_dataset
+
+    is_remote = spec.data.has_url or "://" in (spec.data.path or "")
+    return None if frame is None and is_remote else load_dataset(spec, frame)
+
+
+def _shown(source: Source) -> str:
+    """The flow parameter, which Prefect stores."""
+    return str(source) if isinstance(source, str | Path) else "(given in Python)"
+
+
+def _secret_url(place: Place | None) -> str | None:
+    if place is None or place.url_secret is None:
+        return None
+    with _environment_kept():
+        from coterie.flows.engine import import_prefect
+        from coterie.tasks.secrets import secret_url
+
+        import_prefect()
+        return secret_url(place)
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Prefect's telemetry is switched off through variables that the caller should not inherit."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)

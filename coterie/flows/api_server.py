@@ -1,0 +1,75 @@
+"""Prefect's API on a loopback port, as a child process. `local_api` starts and configures it.
+
+It prints its port when it is ready, and stops when its input closes, which also happens when its
+parent is killed.
+"""
+
+import asyncio
+import gc
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+
+
+async def create_database(database: Path) -> None:
+    """Migrate a draft and then rename it, so that no run ever opens half a database."""
+    from filelock import FileLock
+    from prefect.server.database import provide_database_interface
+    from prefect.settings import temporary_settings
+
+    with FileLock(database.with_suffix(".lock")):
+        if database.exists():
+            return
+        draft = database.with_suffix(".draft")
+        for leftover in database.parent.glob(f"{draft.name}*"):
+            leftover.unlink()
+        with temporary_settings({"server.database.connection_url": f"sqlite+aiosqlite:///{draft}"}):
+            interface = provide_database_interface()
+            await interface.create_db()
+            await (await interface.engine()).dispose()
+        draft.replace(database)
+
+
+async def serve(database: Path, ready: threading.Event, stop: threading.Event) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    await create_database(database)
+    # Only a lasting server runs the scheduler.
+    app = create_app(ephemeral="--schedule" not in sys.argv)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    serving = asyncio.create_task(server.serve([listener]))
+    while not (server.started or serving.done()):
+        await asyncio.sleep(0.005)
+    gc.freeze()
+    gc.enable()
+    if server.started:
+        ready.set()
+        print(listener.getsockname()[1], flush=True)
+        await asyncio.to_thread(stop.wait)
+        server.should_exit = True
+    await serving
+
+
+def watch_parent(ready: threading.Event, stop: threading.Event) -> None:
+    sys.stdin.buffer.read()
+    if not ready.is_set():
+        os._exit(0)
+    stop.set()
+
+
+def main() -> None:
+    gc.disable()
+    ready, stop = threading.Event(), threading.Event()
+    threading.Thread(target=watch_parent, args=(ready, stop), daemon=True).start()
+    asyncio.run(serve(Path(sys.argv[1]), ready, stop))
+    # The history is written by now, and the parent is waiting.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""The last steps of a study: report it, store it and show it in Prefect."""
+
+from datetime import datetime
+
+from coterie.operations.storing import stamp
+from coterie.schemas.dataset import Dataset
+from coterie.schemas.spec import Spec
+from coterie.schemas.study import Study
+from coterie.store.run_folder import RunFolder
+from coterie.store.segmentation import Segmentation
+from coterie.tasks.artifacts import show_study
+from coterie.tasks.storing import store_run, write_reports, write_tables
+
+
+def deliver(
+    study: Study,
+    dataset: Dataset,
+    declared: Spec,
+    segmentation: Segmentation,
+    *,
+    started: datetime,
+    parent: str | None = None,
+) -> RunFolder:
+    """Make `study` a run folder. `parent` is the live run whose segment ids it continues."""
+    study, manifest = stamp(study, dataset, declared, segmentation, started=started, parent=parent)
+    with segmentation.drafting(manifest.id) as draft:
+        tables = write_tables.submit(study, draft)
+        study = write_reports(study, draft)
+        tables.result()
+        run = store_run(study, manifest, draft, segmentation)
+    show_study(study.result, run)
+    return run

@@ -1,0 +1,104 @@
+"""Making a run the live one, and publishing assignments."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from coterie.schemas.audit import APPROVED, STUDY, Entry
+from coterie.schemas.errors import CoterieError, StoreError
+from coterie.schemas.record import Record
+from coterie.schemas.result import Result
+from coterie.schemas.spec import Place, Publish
+from coterie.store.run_folder import RunFolder
+from coterie.store.segmentation import Segmentation
+
+Secrets = Callable[[Place | None], str | None]
+"""Gives the value of a place's `url_secret`, which only Prefect can read."""
+
+
+class Approval(Record):
+    run_dir: str
+    replaced: str | None
+    """The id of the run that was live before."""
+    published: str
+    """The path of the live assignments file."""
+    also_published: str | None
+    """Where the spec's `publish` sent them."""
+    entry: Entry
+
+
+def objections(result: Result) -> list[str]:
+    """Why a run may not be approved without an override."""
+    unmet = [check for check in result.requirements if not check.passed]
+    reasons = [f"{check.name}: found {check.found}, needed {check.needed}" for check in unmet]
+    return ["The verdict is none", *reasons] if result.verdict == "none" else reasons
+
+
+def approve(
+    run: RunFolder, *, by: str, reason: str | None = None, override: bool = False, secrets: Secrets
+) -> Approval:
+    """Log the approval and publish the run's assignments, or do neither."""
+    segmentation = _segmentation_of(run)
+    result = run.result()
+    overridden = objections(result)
+    _check_request(by, reason, override, overridden)
+    if faults := run.faults():
+        raise StoreError("damaged", [*faults, "A damaged run cannot be approved."])
+    entry = Entry(
+        event=APPROVED,
+        by=by.strip(),
+        reason=reason,
+        run=run.id,
+        overridden=overridden,
+        segments={segment.id: segment.label for segment in result.segments},
+    )
+    with segmentation.locked():
+        approvals = [old for old in segmentation.entries() if old.event == APPROVED]
+        entry, place = publish(segmentation, entry, run.spec().publish, secrets=secrets)
+    return Approval(
+        run_dir=str(run.path),
+        replaced=approvals[-1].run if approvals else None,
+        published=str(segmentation.published),
+        also_published=place,
+        entry=entry,
+    )
+
+
+def publish(
+    segmentation: Segmentation, entry: Entry, target: Publish | None, *, secrets: Secrets
+) -> tuple[Entry, str | None]:
+    """Publish the run that `entry` names. Returns the logged entry, and where `target` is."""
+    place = None
+
+    def send(assignments: Path) -> None:
+        nonlocal place
+        if target:
+            from coterie.tables import publishing
+
+            place = publishing.publish(assignments, target, url=secrets(target))
+
+    return segmentation.publish(entry, send), place
+
+
+def _segmentation_of(run: RunFolder) -> Segmentation:
+    segmentation = Segmentation.holding(run)
+    if segmentation is None:
+        raise StoreError(
+            "not_in_store",
+            f"{run.path}: this run has been moved out of its store, so there is no log to record "
+            f"an approval in. Approve it where it was written, in STORE/NAME/runs/{run.id}.",
+        )
+    if run.manifest.kind != STUDY:
+        raise StoreError(
+            "not_a_study",
+            f"{run.path}: a {run.manifest.kind} run holds no model to approve. "
+            "`coterie runs` lists the studies.",
+        )
+    return segmentation
+
+
+def _check_request(by: str, reason: str | None, override: bool, overridden: list[str]) -> None:
+    if not by.strip():
+        raise CoterieError("bad_command", "--by is empty. Name the person who approves.")
+    if overridden and not (override and reason and reason.strip()):
+        advice = 'To approve it anyway, add --override --reason "..."; both are logged.'
+        raise CoterieError("needs_override", [*(f"{text}." for text in overridden), advice])

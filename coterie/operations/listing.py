@@ -1,0 +1,58 @@
+"""The history of a store: its runs, and what the logs say of them."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from coterie.schemas.audit import APPROVED, Entry
+from coterie.schemas.errors import StoreError
+from coterie.schemas.record import Record
+from coterie.store.segmentation import Segmentation
+
+
+class ListedRun(Record):
+    name: str
+    id: str
+    kind: str
+    created: datetime
+    summary: str
+    status: Literal["live", "replaced", "stored"]
+    """`replaced` runs were live once."""
+    published: bool
+    """Whether the published file holds this run's assignments."""
+    run_dir: str
+
+
+class History(Record):
+    runs: list[ListedRun]
+    """Oldest first within each name."""
+    logs: dict[str, list[Entry]]
+    """By the segmentation's folder name."""
+
+
+def history(store: str | Path) -> History:
+    if not Path(store).is_dir():
+        raise StoreError(
+            "not_a_store", f"{store}: there is no store here. Name the folder with --store."
+        )
+    runs, logs = [], {}
+    for segmentation in Segmentation.all_in(store):
+        entries = logs[segmentation.path.name] = segmentation.entries()
+        approved = [entry.run for entry in entries if entry.event == APPROVED]
+        published = [entry.run for entry in entries if entry.published]
+        runs += [
+            ListedRun(
+                **run.manifest.model_dump(include={"name", "id", "kind", "created", "summary"}),
+                status=_status(run.id, approved),
+                published=run.id in published[-1:],
+                run_dir=str(run.path),
+            )
+            for run in segmentation.runs()
+        ]
+    return History(runs=runs, logs=logs)
+
+
+def _status(run_id: str, approved: list[str | None]) -> Literal["live", "replaced", "stored"]:
+    if run_id in approved[-1:]:
+        return "live"
+    return "replaced" if run_id in approved else "stored"

@@ -1,0 +1,62 @@
+"""Computing a run again, and naming whatever differs."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from coterie.operations.approving import Secrets
+from coterie.operations.comparing import changes, movement
+from coterie.operations.intake import Table
+from coterie.operations.scoring import assign_file
+from coterie.operations.verifying import Verification
+from coterie.schemas.audit import STUDY
+from coterie.schemas.errors import DataError
+from coterie.schemas.spec import Report, Spec
+from coterie.store.run_folder import ASSIGNMENTS, RunFolder, installed_versions
+
+
+def replay(
+    run: RunFolder,
+    data: Table,
+    checked: Verification,
+    *,
+    scratch: Path,
+    study: Callable[[Spec], RunFolder],
+    secrets: Secrets,
+) -> Verification:
+    """Add a replay's outcome to `checked`. `study` runs a spec on `data` in a scratch store."""
+    if ASSIGNMENTS not in run.manifest.files:
+        return checked.plus(notes=["The run assigned no rows, so there is nothing to replay."])
+    spec = run.spec()
+    problems = []
+    try:
+        if run.manifest.kind == STUDY:
+            report = Report(formats=[], tsne=False)
+            again = study(spec.model_copy(update={"name": "replay", "report": report}))
+            assignments = again.file(ASSIGNMENTS)
+            if again.manifest.data_hash != run.manifest.data_hash:
+                problems.append(
+                    f"The data differs: its hash is {again.manifest.data_hash[:12]}, "
+                    f"and the run's was {run.manifest.data_hash[:12]}."
+                )
+        else:
+            assignments = scratch / ASSIGNMENTS
+            assign_file(run, data, assignments, url=secrets(spec.data) if data is None else None)
+    except DataError as error:
+        advice = "The recorded data cannot be read as it was. If it has moved, give it with --data."
+        return checked.plus(problems=[*error.problems, advice])
+
+    rows = movement(run.file(ASSIGNMENTS), assignments)
+    # A refit's segments took their ids from the live ones, which a replay knows nothing of.
+    renumbered = run.manifest.kind == STUDY and run.manifest.parent is not None
+    same = not (rows.only_a or rows.only_b) and (rows.same_groups if renumbered else not rows.moved)
+    if not same:
+        problems.append(
+            f"The assignments differ: {rows.moved:,} of {rows.shared:,} rows are in another "
+            f"segment, {rows.only_a:,} are gone and {rows.only_b:,} are new."
+        )
+    libraries = [
+        f"The version of {change.key} differs: {change.a} then, {change.b} now."
+        for change in changes(run.manifest.versions, installed_versions())
+    ]
+    confirmed = [f"A replay put all {rows.shared:,} rows in the same segments."] if same else []
+    return checked.plus(confirmed=confirmed, problems=problems, notes=libraries)

@@ -1,0 +1,111 @@
+"""Using a stored run on a table that it has not seen."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from coterie.operations.assigning import assign_dataset
+from coterie.operations.intake import Table, iter_batches
+from coterie.schemas.contracts import check_assignments
+from coterie.schemas.dataset import Dataset
+from coterie.schemas.errors import CoterieError
+from coterie.schemas.record import Finding, Record
+from coterie.store.files import replacing
+from coterie.store.run_folder import MANIFEST, SPEC, RunFolder
+from coterie.store.segmentation import Segmentation
+from coterie.tables.writing import write_batches
+
+
+class Count(Record):
+    id: int
+    label: str
+    size: int
+
+
+class Tally(Record):
+    out: str
+    rows: int
+    segments: list[Count]
+    flags: dict[str, int]
+    findings: list[Finding]
+
+
+def batches(run: RunFolder, table: Table, *, url: str | None = None) -> Iterator[Dataset]:
+    """A table, read as the run's own was. None means the run's own data."""
+    reading = run.fitted().result().reading
+    return iter_batches(run.spec(), reading, table, url=url)
+
+
+def assign_table(run: RunFolder, table: Table) -> tuple[pd.DataFrame, list[Finding]]:
+    model = run.fitted().model()
+    frames, findings = [], []
+    for batch in batches(run.fitted(), table):
+        frames.append(check_assignments(assign_dataset(model, batch)))
+        findings += _notices(batch)
+    return pd.concat(frames, ignore_index=True), findings
+
+
+def assign_file(run: RunFolder, table: Table, out: Path, *, url: str | None = None) -> Tally:
+    """Assign a table a part at a time. `out` appears only once every row has passed its checks."""
+    out = out.resolve()
+    _check_out(run, table, out)
+    model = run.fitted().model()
+    sizes: Counter[int] = Counter()
+    flags: Counter[str] = Counter()
+    findings: list[Finding] = []
+
+    def assigned() -> Iterator[pd.DataFrame]:
+        for batch in batches(run if table is None else run.fitted(), table, url=url):
+            frame = check_assignments(assign_dataset(model, batch))
+            sizes.update(dict(enumerate(np.bincount(frame["segment"]).tolist())))
+            flags.update(frame["flags"].value_counts().to_dict())
+            findings.extend(_notices(batch))
+            yield frame
+
+    with replacing(out) as draft:
+        write_batches(assigned(), draft)
+    labels = {segment.id: segment.label for segment in model.segments}
+    if sizes[0]:
+        labels[0] = "Unassigned"
+    return Tally(
+        out=str(out),
+        rows=sizes.total(),
+        segments=[Count(id=id, label=labels[id], size=sizes[id]) for id in sorted(labels)],
+        flags={flag: count for flag, count in flags.items() if flag and count},
+        findings=findings,
+    )
+
+
+def _notices(batch: Dataset) -> list[Finding]:
+    failed = [
+        Finding(
+            code="failed_check",
+            message=f"{check.name}: found {check.found}, needed {check.needed}.",
+            severity="warning",
+        )
+        for check in batch.checks
+        if not check.passed
+    ]
+    return [*batch.findings, *failed]
+
+
+def _check_out(run: RunFolder, table: Table, out: Path) -> None:
+    segmentation = Segmentation.holding(run)
+    if out.is_dir():
+        fault = "it is a folder"
+    elif out.suffix.lower() not in (".csv", ".tsv", ".parquet", ".pq"):
+        fault = "its name must end in .csv, .tsv or .parquet"
+    elif isinstance(table, str | Path) and out == Path(table).resolve():
+        fault = "it is the table being read"
+    elif str(out) == run.fitted().spec().data.path:
+        fault = "it is the table that the model was fitted on"
+    elif all((out.parent / name).exists() for name in (MANIFEST, SPEC)):
+        fault = "a run folder never changes"
+    elif segmentation and out == segmentation.published:
+        fault = "only `approve` and `refresh` publish"
+    else:
+        return
+    raise CoterieError("bad_command", f"{out} cannot be the output: {fault}. Choose another --out.")

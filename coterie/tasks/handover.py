@@ -1,0 +1,23 @@
+"""What a caller in this process exchanges with a flow, past Prefect's stored parameters."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coterie.schemas.dataset import Dataset
+    from coterie.schemas.spec import Spec
+
+
+@dataclass
+class Handover:
+    spec: Spec | None = None
+    dataset: Dataset | None = None
+    """A data frame, or a file that was read while the API started."""
+    outcome: Any = None
+    error: Exception | None = None
+
+
+handover: ContextVar[Handover | None] = ContextVar("handover", default=None)

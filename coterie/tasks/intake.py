@@ -1,0 +1,23 @@
+"""Tasks that read the spec and its table."""
+
+from coterie.operations.intake import load_dataset
+from coterie.operations.specs import spec_from
+from coterie.schemas.dataset import Dataset
+from coterie.schemas.spec import Spec
+from coterie.tasks.base import step
+from coterie.tasks.handover import handover
+from coterie.tasks.secrets import secret_url
+
+
+@step("Read the spec")
+def read_spec(source: str) -> Spec:
+    given = handover.get()
+    return given.spec if given and given.spec else spec_from(source)
+
+
+@step("Read and check the table", retry=True)
+def read_table(spec: Spec) -> Dataset:
+    given = handover.get()
+    if given and given.dataset:
+        return given.dataset
+    return load_dataset(spec, url=secret_url(spec.data))

@@ -1,0 +1,222 @@
+"""What the command line prints. Nothing here reads users' text as markup or lets it move the cursor."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from coterie.operations.approving import Approval
+    from coterie.operations.comparing import Change, Difference
+    from coterie.operations.explaining import Explanation
+    from coterie.operations.listing import History
+    from coterie.operations.scoring import Tally
+    from coterie.operations.verifying import Verification
+    from coterie.schemas.dataset import Dataset
+    from coterie.schemas.record import Finding
+    from coterie.schemas.result import Result
+    from coterie.store.run_folder import RunFolder
+
+MOST_WARNINGS = 5
+
+
+def inert(text: object) -> str:
+    """One line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def lines(*parts: str | Sequence[str]) -> str:
+    """Each part is a line or a list of lines."""
+    flat = [line for part in parts for line in ([part] if isinstance(part, str) else part)]
+    return "\n".join(map(inert, flat)).strip("\n")
+
+
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], *, left: int | None
+) -> list[str]:
+    """Aligned lines. Columns from `left` on are aligned left, and those before it right."""
+    from rich.cells import cell_len
+
+    cells = [[inert(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def pad(position: int, cell: str) -> str:
+        gap = " " * (widths[position] - cell_len(cell))
+        return cell + gap if left is not None and position >= left else gap + cell
+
+    return [("  " + "  ".join(pad(*cell) for cell in enumerate(row))).rstrip() for row in cells]
+
+
+def warn(problems: Sequence[str]) -> None:
+    for problem in problems:
+        print(lines(problem.split("\n")), file=sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """A spinner with the current step on a terminal; elsewhere only the first run's notice."""
+    from coterie.tasks.progress import FIRST_RUN, watching
+
+    if not sys.stderr.isatty():
+        with watching(lambda activity: warn([activity] if activity == FIRST_RUN else [])):
+            yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        line = display.add_task("Starting")
+        with watching(lambda activity: display.update(line, description=inert(activity))):
+            yield
+
+
+def study(result: Result, run: RunFolder) -> str:
+    segments = [
+        (s.id, f"{s.size:,}", f"{s.share:.1%}", _figure(s.jaccard), s.label)
+        for s in result.segments
+    ]
+    left_out = [f"{name} ({reason})" for name, reason in result.left_out.items()]
+    unmet = [check for check in result.requirements if not check.passed]
+    return lines(
+        result.headline,
+        f"Verdict: {result.verdict}. Chosen: {result.chosen.name}. "
+        f"Rows used: {result.rows.used:,} of {result.rows.read:,}.",
+        "",
+        table(["Segment", "Rows", "Share", "Jaccard", "Label"], segments, left=4),
+        "",
+        f"Features: {_some(list(result.features))}",
+        [f"Left out: {_some(left_out)}"] if left_out else [],
+        _warnings(result.findings),
+        [f"Unmet: {c.name}: found {c.found}, needed {c.needed}" for c in unmet],
+        "",
+        [f"Report: {_near(report)}"] if (report := run.report()) else [],
+        f"Run:    {_near(run.path)}",
+    )
+
+
+def written(paths: Sequence[Path]) -> str:
+    return lines(
+        [f"Wrote {path}" for path in paths], f"Next: coterie run {shlex.quote(str(paths[0]))}"
+    )
+
+
+def dataset(checked: Dataset) -> str:
+    columns = [(name, feature.type) for name, feature in (checked.spec.features or {}).items()]
+    columns += [(name, f"left out: {reason}") for name, reason in checked.left_out.items()]
+    return lines(
+        f"No problems in {len(checked.frame):,} rows, identified by {checked.ids.name}.",
+        "",
+        table(["Column", "Use"], columns, left=0),
+        "",
+        [f"{finding.severity.title()}: {finding.message}" for finding in checked.findings],
+    )
+
+
+def assigned(tally: Tally) -> str:
+    rows = [(s.id, f"{s.size:,}", f"{s.size / tally.rows:.1%}", s.label) for s in tally.segments]
+    return lines(
+        table(["Segment", "Rows", "Share", "Label"], rows, left=3),
+        "",
+        [f"Flagged {flag}: {count:,}" for flag, count in tally.flags.items()],
+        [f"{finding.severity.title()}: {finding.message}" for finding in tally.findings],
+        f"Wrote {tally.rows:,} rows to {_near(tally.out)}",
+    )
+
+
+def approved(approval: Approval) -> str:
+    entry = approval.entry
+    before = f", in place of {approval.replaced}" if approval.replaced else ""
+    return lines(
+        f"Run {entry.run} is live{before}. Approved by {entry.by}.",
+        [f"Overridden: {objection}" for objection in entry.overridden],
+        f"Published: {_near(approval.published)}",
+        [f"Published: {approval.also_published}"] if approval.also_published else [],
+    )
+
+
+def history(found: History) -> str:
+    runs = [
+        (run.status, "yes" if run.published else "", run.kind, _near(run.run_dir), run.summary)
+        for run in found.runs
+    ]
+    events = [
+        (f"{e.at:%Y-%m-%d %H:%M}", name, e.event, e.run or "", e.by, e.reason or "")
+        for name, entries in found.logs.items()
+        for e in entries
+    ]
+    if not runs:
+        return "The store holds no runs."
+    return lines(
+        table(["Status", "Published", "Kind", "Run", "Summary"], runs, left=0),
+        "",
+        table(["UTC", "Name", "Event", "Run", "By", "Reason"], events, left=0) if events else [],
+    )
+
+
+def difference(found: Difference) -> str:
+    parts = [
+        f"From {found.a} to {found.b}",
+        f"Data: {'the same' if found.same_data else 'different'}",
+        *_changes("Spec", found.spec),
+        *_changes("Libraries", found.versions),
+        *_changes("Result", found.result),
+    ]
+    if not (rows := found.rows):
+        return lines(parts)
+    renumbered = ", though the groups are the same" if rows.moved and rows.same_groups else ""
+    counts = {(move.a, move.b): f"{move.rows:,}" for move in rows.moves}
+    after = sorted({b for _, b in counts})
+    grid = [[a, *(counts.get((a, b), "") for b in after)] for a in sorted({a for a, _ in counts})]
+    return lines(
+        parts,
+        f"Rows: {rows.moved:,} of {rows.shared:,} changed segment{renumbered}; "
+        f"{rows.only_a:,} are gone and {rows.only_b:,} are new",
+        "",
+        table(["From", *(f"to {b}" for b in after)], grid, left=None) if rows.moved else [],
+    )
+
+
+def explanation(found: Explanation) -> str:
+    raise NotImplementedError
+
+
+def verification(outcome: Verification) -> str:
+    return lines(
+        [f"ok      {text}" for text in outcome.confirmed],
+        [f"FAILED  {text}" for text in outcome.problems],
+        [f"note    {text}" for text in outcome.notes],
+    )
+
+
+def _changes(title: str, changes: Sequence[Change]) -> list[str]:
+    def shown(value: object) -> str:
+        return "(none)" if value is None else json.dumps(value, ensure_ascii=False)
+
+    if not changes:
+        return [f"{title}: the same"]
+    return [f"{title}:", *(f"  {c.key}: {shown(c.a)} -> {shown(c.b)}" for c in changes)]
+
+
+def _warnings(findings: Sequence[Finding]) -> list[str]:
+    messages = [f"Warning: {f.message}" for f in findings if f.severity == "warning"]
+    more = len(messages) - MOST_WARNINGS
+    return [*messages[:MOST_WARNINGS], f"... and {more} more warnings."] if more > 0 else messages
+
+
+def _some(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def _near(place: str | Path) -> str:
+    path, here = Path(place), Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
