@@ -1,0 +1,75 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu 1996) on any distance, a tile at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.analysis.algorithms.base import Fit, Method
+from coterie.analysis.curves import knee
+from coterie.analysis.distances import Space, nearest
+from coterie.analysis.neighbours import neighbour_distances
+from coterie.analysis.prototypes import neighbours_rule
+from coterie.analysis.threads import spans
+from coterie.schemas.model import Rule
+
+
+@dataclass(frozen=True)
+class Dbscan(Method):
+    """A border row joins its nearest core row, so that the order of the rows does not matter."""
+
+    eps: float | None = None
+    min_points: int | None = None
+
+    algorithm = "dbscan"
+    takes_k = False
+
+    @property
+    def family(self) -> str:
+        return "DBSCAN"
+
+    def fit(self, space: Space, ks: Sequence[int], rng: np.random.Generator) -> list[Fit]:
+        # Twice the columns is the advice of Sander and others (1998).
+        usual = min(max(2 * len(space.values), 5), 20, max(len(space) // 5, 2))
+        min_points = self.min_points or usual
+        reach = neighbour_distances(space, min_points)
+        curve = np.sort(reach)
+        eps = self.eps or float(curve[knee(curve)])
+        core = (reach <= eps) & (len(space) >= min_points)
+        settings: dict[str, float | int | str] = {"eps": eps, "min_points": min_points}
+        return [Fit(self, _label(space, core, eps), settings=settings, state=reach)]
+
+    def refit(self, fit: Fit, space: Space, rng: np.random.Generator) -> np.ndarray:
+        """Keep the share of core rows, since eps means little among other rows or columns."""
+        reach = neighbour_distances(space, int(fit.settings["min_points"]))
+        eps = float(np.quantile(reach, np.mean(fit.state <= fit.settings["eps"])))
+        return _label(space, reach <= eps, eps)
+
+    def rule(self, fit: Fit, sample: Space) -> Rule:
+        eps = float(fit.settings["eps"])
+        return neighbours_rule(
+            sample, fit.labels, reach=np.full(fit.k, eps), eligible=fit.state <= eps
+        )
+
+
+def _label(space: Space, core: np.ndarray, eps: float) -> np.ndarray:
+    if not core.any():
+        return np.full(len(space), -1)
+    cores = space.take(np.flatnonzero(core))
+    groups = np.full(len(cores), -1)
+    while len(left := np.flatnonzero(groups < 0)):
+        group, front, left = groups.max() + 1, left[:1], left[1:]
+        while len(front):
+            groups[front] = group
+            leaders, rest = cores.take(front), cores.take(left)
+            reached = np.zeros(len(left), bool)
+            for rows in spans(len(front), 64):
+                reached |= (leaders.tile(rows, rest, slice(0, len(left))) <= eps).any(axis=0)
+            front, left = left[reached], left[~reached]
+    labels = np.full(len(space), -1)
+    labels[core] = groups
+    found = nearest(space.take(np.flatnonzero(~core)), cores, groups)
+    labels[~core] = np.where(found.distance <= eps, groups[found.point], -1)
+    return labels

@@ -1,0 +1,137 @@
+"""KAMILA (Foss, Markatou, Ray and Heching 2016), for mixed tables, in linear time.
+
+Numeric columns follow one spherical density of free shape around each group's means, and each
+categorical column has its own shares in each group, so no weight between the two is needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.analysis import mixtures
+from coterie.analysis.algorithms.base import Fit, Method
+from coterie.analysis.algorithms.kmeans import KMeans
+from coterie.analysis.distances import SQUARED, Metric, Space
+from coterie.analysis.prototypes import as_points
+from coterie.schemas.model import Mixture, Rule
+
+_STEPS = 25
+_GRID = 128
+
+
+@dataclass(frozen=True)
+class Kamila(Method):
+    starts: int = 5
+
+    algorithm = "kamila"
+    seeded = True
+    quadratic = False
+
+    @property
+    def family(self) -> str:
+        return "KAMILA"
+
+    def unsuitable(self, space: Space) -> str | None:
+        categorical = space.metric.categorical
+        if categorical.all() or not categorical.any():
+            return "it needs both numeric and categorical features, under the Gower distance"
+        return None
+
+    def fit(self, space: Space, ks: Sequence[int], rng: np.random.Generator) -> list[Fit]:
+        if space.metric.categorical.all():
+            return []
+        table = _Table(space)
+        fits = []
+        for k in ks:
+            starts = [
+                fit for _ in range(self.starts) for fit in KMeans(1).fit(table.plain, [k], rng)
+            ]
+            climbs = [found for fit in starts if (found := table.climb(fit.labels, k))]
+            if climbs:
+                _, labels, rule = max(climbs, key=lambda climb: climb[0])
+                fits.append(Fit(self, labels, settings={"starts": self.starts}, state=rule))
+        return fits
+
+    def rule(self, fit: Fit, sample: Space) -> Rule:
+        return fit.state
+
+
+class _Table:
+    """The rows in the forms that each step needs."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.numeric = ~space.metric.categorical
+        self.weights = space.metric.weights[self.numeric]
+        cells = space.values[self.numeric] * self.weights[:, None]
+        self.known = (~np.isnan(cells)).astype(float)
+        self.cells = np.nan_to_num(cells)
+        self.means = self.cells.sum(axis=1) / np.maximum(self.known.sum(axis=1), 1)
+        self.scale_up = len(cells) / np.maximum(self.known.sum(axis=0), 1)
+        self.squares = np.square(self.cells).sum(axis=0)
+        filled = np.where(self.known > 0, self.cells, self.means[:, None])
+        self.plain = Space(
+            filled, Metric("euclidean", np.full(len(cells), SQUARED), np.ones(len(cells)))
+        )
+        # Levels count from 1 here, which leaves 0 for blanks.
+        self.codes = {
+            int(position): np.nan_to_num(space.values[position], nan=-1).astype(int) + 1
+            for position in np.flatnonzero(~self.numeric)
+        }
+
+    def climb(self, labels: np.ndarray, k: int) -> tuple[float, np.ndarray, Mixture] | None:
+        rows = np.arange(len(labels))
+        for _ in range(_STEPS):
+            members = (labels == np.arange(k)[:, None]).astype(float)
+            counts = members @ self.known.T
+            means = np.where(counts > 0, members @ self.cells.T / np.maximum(counts, 1), self.means)
+            squares = self.squares - 2 * means @ self.cells + np.square(means) @ self.known
+            radii = np.sqrt(np.maximum(squares, 0) * self.scale_up)
+            grid, log_density = _radial_density(radii.min(axis=0), len(self.cells))
+            scores = np.interp(radii, grid, log_density)
+            shares = {at: _log_shares(codes, labels, k) for at, codes in self.codes.items()}
+            for position, codes in self.codes.items():
+                scores += shares[position].take(codes, axis=1)
+            previous, labels = labels, scores.argmax(axis=0)
+            if np.count_nonzero(previous != labels) <= len(labels) // 200:
+                break
+        points = np.empty((len(self.numeric), k))
+        points[self.numeric] = (means / self.weights).T
+        for position, table in shares.items():
+            points[position] = table[:, 1:].argmax(axis=1)
+        rule = Mixture.model_construct(
+            points=as_points(points),
+            radii=grid.tolist(),
+            log_density=log_density.tolist(),
+            log_shares={position: table[:, 1:].tolist() for position, table in shares.items()},
+        )
+        scores = mixtures.log_densities(rule, self.space.values, self.space.metric)
+        labels = scores.argmax(axis=0)
+        whole = len(np.unique(labels)) == k
+        return (float(scores[labels, rows].sum()), labels, rule) if whole else None
+
+
+def _log_shares(codes: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """Shares shrink to the population's, or a level held by one row would pin that row."""
+    width = max(int(codes.max()) + 1, 2)
+    counts = np.bincount(labels * width + codes, minlength=k * width).reshape(k, width)[:, 1:]
+    overall = (counts.sum(axis=0) + 0.5) / (counts.sum() + 0.5 * (width - 1))
+    prior = max(0.05 * len(codes) / k, 5 * (width - 1))
+    shares = (counts + prior * overall) / (counts.sum(axis=1, keepdims=True) + prior)
+    return np.hstack([np.zeros((k, 1)), np.log(shares)])
+
+
+def _radial_density(radii: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+    """The log density at each radius, from a kernel estimate of the radii's own density."""
+    bandwidth = 0.9 * max(float(radii.std()), 1e-3) * len(radii) ** -0.2
+    counts, edges = np.histogram(radii, _GRID, (0, radii.max() + bandwidth))
+    grid = (edges[1:] + edges[:-1]) / 2
+    kernel = np.exp(-0.5 * np.square((grid[:, None] - grid) / bandwidth))
+    density = np.maximum(kernel @ counts / (bandwidth * len(radii)), 1e-12)
+    log_density = np.log(density) - (dimensions - 1) * np.log(grid)
+    # Nearer must never score worse, however sparse the estimate, and far rows still need an order.
+    log_density = np.maximum.accumulate(log_density[::-1])[::-1] - 1e-3 * grid / grid[-1]
+    return np.append(grid, grid[-1] * 1000), np.append(log_density, log_density[-1] - 10_000)

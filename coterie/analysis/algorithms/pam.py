@@ -1,0 +1,130 @@
+"""Partitioning around medoids (Kaufman and Rousseeuw 1990), on any distance.
+
+One sweep prices every swap at once, as in Schubert and Rousseeuw's FastPAM (2021). A small table
+takes the best swap of all, as R does; a large one takes the best of each block of candidates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+
+from coterie.analysis.algorithms.base import Fit, Method
+from coterie.analysis.distances import Space, nearest
+from coterie.analysis.prototypes import one_point_each
+from coterie.schemas.model import Rule
+
+_BLOCK = 512
+
+
+@dataclass(frozen=True)
+class Pam(Method):
+    algorithm = "pam"
+    seeded = True
+    compact = True
+
+    @property
+    def family(self) -> str:
+        return "PAM"
+
+    def fit(self, space: Space, ks: Sequence[int], rng: np.random.Generator) -> list[Fit]:
+        start = _build(space.matrix(), max(ks))
+        return [fit for k in ks for fit in self._improve(space, start[:k])]
+
+    def reseed(self, fit: Fit, sample: Space, rng: np.random.Generator) -> list[Fit]:
+        return self._improve(sample, rng.choice(len(sample), fit.k, replace=False).tolist())
+
+    def _improve(self, space: Space, start: list[int]) -> list[Fit]:
+        medoids = _swap(space.matrix(), np.array(start))
+        found = nearest(space, space.take(medoids), np.arange(len(medoids)))
+        if len(np.unique(found.point)) < len(start):
+            return []
+        return [Fit(self, found.point, float(found.distance.sum()), state=medoids)]
+
+    def extend(self, fit: Fit, sample: Space, everything: Space) -> Fit:
+        found = nearest(everything, sample.take(fit.state), np.arange(fit.k))
+        return replace(fit, objective=float(found.distance.sum()))
+
+    def rule(self, fit: Fit, sample: Space) -> Rule:
+        return one_point_each("medoids", sample.values[:, fit.state])
+
+
+def _build(matrix: np.ndarray, k: int) -> list[int]:
+    medoids = [int(matrix.sum(axis=1).argmin())]
+    closest = matrix[medoids[0]]
+    while len(medoids) < k:
+        costs = _costs_if_added(matrix, closest)
+        costs[medoids] = np.inf
+        medoids.append(int(costs.argmin()))
+        closest = np.minimum(closest, matrix[medoids[-1]])
+    return medoids
+
+
+def _swap(matrix: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+    n = len(matrix)
+    blocks = -(-n // _BLOCK)
+    own, first, second = np.empty(n, np.int32), np.empty(n, np.float32), np.empty(n, np.float32)
+    cost = _two_nearest(matrix, medoids, own, first, second)
+    block = idle = 0
+    while idle < blocks:
+        start = block * _BLOCK
+        changes = np.zeros((len(medoids) + 1, min(_BLOCK, n - start)), np.float32)
+        _price_swaps(matrix, start, own, first, second, changes)
+        leaving, joining = divmod(int((changes[:-1] + changes[-1]).argmin()), changes.shape[1])
+        block, idle = (block + 1) % blocks, idle + 1
+        if changes[leaving, joining] + changes[-1, joining] < 0:
+            tried = medoids.copy()
+            tried[leaving] = start + joining
+            # The prices are float32 sums, so the exact cost has the last word.
+            if (exact := _two_nearest(matrix, tried, own, first, second)) < cost * (1 - 1e-9):
+                medoids, cost, idle = tried, exact, 0
+            else:
+                _two_nearest(matrix, medoids, own, first, second)
+    return medoids
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _costs_if_added(matrix: np.ndarray, closest: np.ndarray) -> np.ndarray:
+    costs = np.empty(len(matrix))
+    for row in range(len(matrix)):
+        line, cost = matrix[row], np.float32(0)
+        for c in range(len(line)):
+            cost += min(line[c], closest[c])
+        costs[row] = cost
+    return costs
+
+
+@njit(cache=True, nogil=True)
+def _two_nearest(
+    matrix: np.ndarray, medoids: np.ndarray, own: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> float:
+    cost = 0.0
+    for row in range(len(matrix)):
+        own[row], first[row], second[row] = 0, 1e30, 1e30
+        for group in range(len(medoids)):
+            distance = matrix[medoids[group], row]
+            if distance < first[row]:
+                own[row], first[row], second[row] = group, distance, first[row]
+            elif distance < second[row]:
+                second[row] = distance
+        cost += first[row]
+    return cost
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _price_swaps(
+    matrix: np.ndarray, start: int, own: np.ndarray, first: np.ndarray, second: np.ndarray,
+    changes: np.ndarray,
+) -> None:  # fmt: skip
+    """Add to the last line each candidate's gain, and to line m what losing medoid m then costs."""
+    gains = changes[-1]
+    for row in range(len(matrix)):
+        line, losses = matrix[row, start : start + len(gains)], changes[own[row]]
+        near, far = first[row], second[row]
+        for c in range(len(line)):
+            kept = min(line[c], near)
+            gains[c] += kept - near
+            losses[c] += min(line[c], far) - kept

@@ -1,0 +1,33 @@
+"""The log densities by which mixture models place rows."""
+
+import numpy as np
+
+from coterie.analysis.distances import Metric
+from coterie.schemas.model import Mixture
+
+
+def radii(values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted Euclidean distances of shape (k, n_rows), scaled up where cells are blank."""
+    total = np.zeros((means.shape[1], values.shape[1]))
+    for cells, centres, weight in zip(values, means, weights, strict=True):
+        total += np.fmax(np.square((cells - centres[:, None]) * weight), 0)
+    shared = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    return np.sqrt(total * (len(values) / shared))
+
+
+def level_scores(codes: np.ndarray, log_shares: np.ndarray) -> np.ndarray:
+    """Each group's log share of each row's level. Blank and unseen levels favour no group."""
+    padded = np.hstack([log_shares, np.zeros((len(log_shares), 1))])
+    known = (codes >= 0) & (codes < log_shares.shape[1])
+    return padded.take(np.where(known, codes, -1).astype(int), axis=1)
+
+
+def log_densities(rule: Mixture, values: np.ndarray, metric: Metric) -> np.ndarray:
+    """Give shape (k, n_rows)."""
+    numeric = ~metric.categorical
+    means = np.array(rule.points, float).T[numeric]
+    spread = radii(values[numeric], means, metric.weights[numeric])
+    scores = np.interp(spread, rule.radii, rule.log_density)
+    for position, log_shares in rule.log_shares.items():
+        scores += level_scores(values[position], np.array(log_shares))
+    return scores

@@ -1,0 +1,22 @@
+"""Spreading a step over the machine's cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def in_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """Map in order. Callers cut work into fixed pieces, so the core count changes no answer."""
+    pieces = list(items)
+    if len(pieces) < 2:
+        return [work(piece) for piece in pieces]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, pieces))
+
+
+def spans(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
