@@ -144,7 +144,8 @@ def run(source: Source, /, *, store: str | Path = DEFAULT_STORE, **settings: Any
         from coterie.tasks.handover import Handover
 
         with Engine() as engine:
-            from coterie.operations.specs import request, warm_up
+            from coterie.operations.specs import request
+            from coterie.operations.warming import warm_up
 
             spec, frame = request(source, settings)
             given = Handover(spec, _read_early(spec, frame))
@@ -176,15 +177,14 @@ def fit(frame: pd.DataFrame, /, **settings: Any) -> Study:
 def check(source: str | Path) -> Dataset:
     """The checked table of a spec, or one error that lists every problem of both."""
     from coterie.operations.intake import check_spec, load_dataset
-    from coterie.operations.specs import is_spec_file, spec_from
+    from coterie.operations.specs import check_report_settings, is_spec_file, spec_from
     from coterie.schemas.spec_file import review_spec
 
-    if not is_spec_file(source):
-        return load_dataset(spec_from(source))
-    spec, problems = review_spec(source)
-    if spec and spec.data.url_secret and not problems:
-        return load_dataset(spec, url=_secret_url(spec.data))
-    return check_spec(source)
+    spec, problems = review_spec(source) if is_spec_file(source) else (spec_from(source), [])
+    if problems or spec is None:
+        return check_spec(source)
+    check_report_settings(spec)
+    return load_dataset(spec, url=_secret_url(spec.data))
 
 
 def verify(run_dir: str | Path, *, replay: bool = False, data: Table | None = None) -> Verification:

@@ -1,4 +1,4 @@
-"""What the command line prints. Nothing here reads users' text as markup or lets it move the cursor."""
+"""What the command line prints. Users' text is never markup, and never moves the cursor."""
 
 from __future__ import annotations
 

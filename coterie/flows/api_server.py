@@ -11,13 +11,15 @@ import socket
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 
 async def create_database(database: Path) -> None:
     """Migrate a draft and then rename it, so that no run ever opens half a database."""
     from filelock import FileLock
     from prefect.server.database import provide_database_interface
-    from prefect.settings import temporary_settings
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import temporary_database_config
 
     with FileLock(database.with_suffix(".lock")):
         if database.exists():
@@ -25,11 +27,21 @@ async def create_database(database: Path) -> None:
         draft = database.with_suffix(".draft")
         for leftover in database.parent.glob(f"{draft.name}*"):
             leftover.unlink()
-        with temporary_settings({"server.database.connection_url": f"sqlite+aiosqlite:///{draft}"}):
+        with temporary_database_config(AioSqliteConfiguration(f"sqlite+aiosqlite:///{draft}")):
             interface = provide_database_interface()
             await interface.create_db()
             await (await interface.engine()).dispose()
         draft.replace(database)
+
+
+async def first_request(app: Any) -> None:
+    """Routes and queries are built on first use, so use them while the parent is still busy."""
+    import httpx
+
+    user, _, password = os.environ["PREFECT_SERVER_API_AUTH_STRING"].partition(":")
+    transport = httpx.ASGITransport(app)
+    async with httpx.AsyncClient(transport=transport, auth=(user, password)) as client:
+        await client.post("http://127.0.0.1/api/artifacts/filter", json={"limit": 1})
 
 
 async def serve(database: Path, ready: threading.Event, stop: threading.Event) -> None:
@@ -45,9 +57,10 @@ async def serve(database: Path, ready: threading.Event, stop: threading.Event) -
     serving = asyncio.create_task(server.serve([listener]))
     while not (server.started or serving.done()):
         await asyncio.sleep(0.005)
-    gc.freeze()
-    gc.enable()
     if server.started:
+        await first_request(app)
+        gc.freeze()
+        gc.enable()
         ready.set()
         print(listener.getsockname()[1], flush=True)
         await asyncio.to_thread(stop.wait)

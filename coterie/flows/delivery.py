@@ -2,14 +2,16 @@
 
 from datetime import datetime
 
-from coterie.operations.storing import stamp
+from coterie.flows.compute import computing
+from coterie.flows.partitions import assigned_partitions
+from coterie.operations.storing import stamp, write_parts
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.spec import Spec
 from coterie.schemas.study import Study
 from coterie.store.run_folder import RunFolder
 from coterie.store.segmentation import Segmentation
 from coterie.tasks.artifacts import show_study
-from coterie.tasks.storing import store_run, write_reports, write_tables
+from coterie.tasks.storing import store_run, write_assignments, write_reports
 
 
 def deliver(
@@ -24,9 +26,14 @@ def deliver(
     """Make `study` a run folder. `parent` is the live run whose segment ids it continues."""
     study, manifest = stamp(study, dataset, declared, segmentation, started=started, parent=parent)
     with segmentation.drafting(manifest.id) as draft:
-        tables = write_tables.submit(study, draft)
-        study = write_reports(study, draft)
-        tables.result()
+        if dataset.partitions:
+            with computing(declared.compute):
+                study = write_parts(study, assigned_partitions(study.model, dataset), draft)
+            study = write_reports(study, draft)
+        else:
+            assignments = write_assignments.submit(study, draft)
+            study = write_reports(study, draft)
+            assignments.result()
         run = store_run(study, manifest, draft, segmentation)
     show_study(study.result, run)
     return run

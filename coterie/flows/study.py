@@ -27,4 +27,4 @@ def study(spec: str, store: str = DEFAULT_STORE) -> RunFolder:
     segmentation = open_segmentation(store, dataset.spec)
     with computing(declared.compute):
         analysed = analyse(dataset)
-        return deliver(analysed, dataset, declared, segmentation, started=started)
+    return deliver(analysed, dataset, declared, segmentation, started=started)

@@ -47,5 +47,9 @@ def _elsewhere(source: Any, path: str | None) -> dict[str, Any]:
     return {"path": path, "decimal": data.decimal, "missing": data.missing}
 
 
-def warm_up(spec: Spec) -> None:
-    pass
+def check_report_settings(spec: Spec) -> None:
+    """A bad logo or template would otherwise be found only after the analysis."""
+    if spec.report.formats and (spec.report.logo or spec.report.templates):
+        from coterie.report.pages import check_settings
+
+        check_settings(spec.report)

@@ -2,11 +2,15 @@
 
 import shlex
 import traceback
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+import pandas as pd
+
 from coterie import __version__
+from coterie.operations.counting import Counts, recounted
 from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED, Manifest
 from coterie.schemas.contracts import check_assignments, check_profile
 from coterie.schemas.dataset import Dataset
@@ -19,7 +23,7 @@ from coterie.schemas.study import Study
 from coterie.store import run_folder
 from coterie.store.files import hash_text, write_text
 from coterie.store.segmentation import Segmentation
-from coterie.tables.writing import write_table
+from coterie.tables.writing import write_batches, write_table
 
 
 def stamp(
@@ -55,9 +59,15 @@ def stamp(
     return replace(study, result=result.model_copy(update={"run": info})), manifest
 
 
-def write_tables(study: Study, draft: Path) -> None:
+def write_assignments(study: Study, draft: Path) -> None:
     write_table(check_assignments(study.assignments), draft / run_folder.ASSIGNMENTS)
-    write_table(check_profile(study.profile), draft / run_folder.PROFILE)
+
+
+def write_parts(study: Study, parts: Iterable[pd.DataFrame], draft: Path) -> Study:
+    """Write the assignments of a table that `study` saw a sample of, and count all its rows."""
+    counts = Counts()
+    write_batches(map(counts.add, parts), draft / run_folder.ASSIGNMENTS)
+    return recounted(study, counts)
 
 
 def write_reports(study: Study, draft: Path) -> Study:
@@ -84,6 +94,7 @@ def write_reports(study: Study, draft: Path) -> Study:
 
 
 def write_records(study: Study, draft: Path) -> None:
+    write_table(check_profile(study.profile), draft / run_folder.PROFILE)
     write_text(draft / run_folder.RESULT, study.result.model_dump_json(indent=2))
     write_text(draft / run_folder.MODEL, study.model.model_dump_json())
     write_text(draft / run_folder.SPEC, dump_spec(study.spec))

@@ -23,7 +23,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def show(name: str, topic: str, paragraphs: Sequence[str]) -> None:
-    """Add a version to the artifact `NAME-TOPIC`. The run is stored already, so this never fails."""
+    """Add a version to the artifact `NAME-TOPIC`. The run is stored, so this must not fail."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or hash_text(name)[:8]
     try:
         create_markdown_artifact("\n\n".join(paragraphs), key=f"{slug}-{topic}")

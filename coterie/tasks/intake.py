@@ -1,7 +1,7 @@
 """Tasks that read the spec and its table."""
 
 from coterie.operations.intake import load_dataset
-from coterie.operations.specs import spec_from
+from coterie.operations.specs import check_report_settings, spec_from
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.spec import Spec
 from coterie.tasks.base import step
@@ -12,7 +12,9 @@ from coterie.tasks.secrets import secret_url
 @step("Read the spec")
 def read_spec(source: str) -> Spec:
     given = handover.get()
-    return given.spec if given and given.spec else spec_from(source)
+    spec = given.spec if given and given.spec else spec_from(source)
+    check_report_settings(spec)
+    return spec
 
 
 @step("Read and check the table", retry=True)

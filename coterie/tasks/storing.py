@@ -20,9 +20,9 @@ def open_segmentation(store: str, spec: Spec) -> Segmentation:
     return segmentation
 
 
-@step("Write the assignments and the profile", retry=True)
-def write_tables(study: Study, draft: Path) -> None:
-    storing.write_tables(study, draft)
+@step("Write the assignments", retry=True)
+def write_assignments(study: Study, draft: Path) -> None:
+    storing.write_assignments(study, draft)
 
 
 @step("Draw the report")

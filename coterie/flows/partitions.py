@@ -1,0 +1,31 @@
+"""Assigning a table that is larger than memory, a few files at a time."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+import pandas as pd
+
+from coterie.schemas.dataset import Dataset
+from coterie.schemas.model import Model
+from coterie.tasks.partitions import assign_partition
+
+# Results wait in memory to be written in order, so only this many files are under way at once.
+WINDOW = 16
+
+
+def assigned_partitions(model: Model, dataset: Dataset) -> Iterator[pd.DataFrame]:
+    """The assignments of each of the dataset's files, in order."""
+    submitted = (
+        assign_partition.submit(model, dataset.spec, dataset.reading, address, number)
+        for number, address in enumerate(dataset.partitions, 1)
+    )
+    pending = deque(islice(submitted, WINDOW))
+    offset = 0
+    while pending:
+        frame = pending.popleft().result()
+        pending.extend(islice(submitted, 1))
+        if dataset.spec.id is None:
+            frame[frame.columns[0]] += offset
+        offset += len(frame)
+        yield frame

@@ -1,0 +1,10 @@
+"""Work that is worth doing while Prefect's API boots."""
+
+from coterie.schemas.spec import Spec
+
+
+def warm_up(spec: Spec) -> None:
+    if spec.report.formats:
+        from coterie.report.preload import preload
+
+        preload(pdf="pdf" in spec.report.formats)

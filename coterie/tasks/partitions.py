@@ -1,0 +1,18 @@
+"""The task that assigns one file of a partitioned table."""
+
+import pandas as pd
+
+from coterie.operations.assigning import assign_dataset
+from coterie.operations.intake import load_batch
+from coterie.schemas.contracts import check_assignments
+from coterie.schemas.dataset import Reading
+from coterie.schemas.model import Model
+from coterie.schemas.spec import Spec
+from coterie.tasks.base import step
+
+
+@step("Assign file {number}", retry=True)
+def assign_partition(
+    model: Model, spec: Spec, reading: Reading, address: str, number: int
+) -> pd.DataFrame:
+    return check_assignments(assign_dataset(model, load_batch(spec, reading, address)))
