@@ -12,7 +12,7 @@ from coterie.schemas.spec_types import Key, Origin
 from coterie.schemas.text import detect_encoding, quoted
 
 _INDENT = re.compile(r"^[ \t\xa0]+(-[\t\xa0])?|(?<=:)[\t\xa0]+|[\t\xa0]+(?=#|$)")
-_QUOTED_PATH = re.compile(r'\b(data|path|publish|logo|templates): +"[^"]*"')
+_QUOTED_PATH = re.compile(r'(^|[{,]) *(data|path|publish|logo|templates): +"[^"]*"')
 _NOTHING = {"", "~", "null", "Null", "NULL"}
 
 
@@ -126,6 +126,7 @@ class _Builder:
 
     def _mapping(self, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         while not isinstance(event := next(self.events), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
                 raise self._refusal(event, "a key should be text", "Put it in single quotes.")
@@ -137,7 +138,9 @@ class _Builder:
                 self.problems.append((inner, self.origin.point_at(*place, problem, "Keep one.")))
             self.origin.places[inner] = place
             own[event.value] = self._value(next(self.events), inner)
-        return {**own.pop("<<"), **own} if isinstance(own.get("<<"), dict) else own
+            if event.value == "<<" and not event.style and isinstance(own["<<"], dict):
+                merged = own.pop("<<")
+        return merged | own
 
     def _grow(self, event: Any, values: int) -> None:
         self.size += values

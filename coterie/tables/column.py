@@ -79,7 +79,7 @@ class Column:
             keys.append(level_key(text))
             found = spellings.setdefault(keys[-1], {})
             found[tidy_level(text)] = found.get(tidy_level(text), 0) + count
-        names = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+        names = {key: max(n, key=lambda text: (n[text], text)) for key, n in spellings.items()}
         is_code = self._na_is_a_code(known or list(names.values()))
         absent = MISSING_TEXTS if is_code else MISSING_TEXTS | {"na"}
         names = {key: name for key, name in names.items() if key not in absent}

@@ -63,7 +63,7 @@ def build_dataset(
         ids=ids,
         spec=_fill_in(spec, plan, source),
         reading=reading,
-        digest=source.digest or _digest(ids, frame),
+        digest=source.digest or _digest(ids, frame, any_order=reading.format == "sql"),
         left_out=plan.left_out,
         findings=source.findings + plan.findings,
         checks=checks,
@@ -107,7 +107,11 @@ def _fill_in(spec: Spec, plan: Plan, source: Source) -> Spec:
     return spec.model_copy(update=filled)
 
 
-def _digest(ids: pd.Series, frame: pd.DataFrame) -> str:
+def _digest(ids: pd.Series, frame: pd.DataFrame, *, any_order: bool = False) -> str:
+    """`any_order` is for databases, which may return the same rows in another order each time."""
+    if any_order:
+        order = ids.argsort()
+        ids, frame = ids.take(order), frame.take(order)
     digest = hashlib.sha256(json.dumps([ids.name, *frame.columns]).encode())
     if ids.dtype.kind == "i":
         digest.update(np.ascontiguousarray(ids))

@@ -112,6 +112,10 @@ def _guess_numbers(column: Column, values: np.ndarray, filled: int) -> Guess:
     if is_whole and _is_zero_padded(column):
         return _guess_text(column)
     objection = _identifier_by_name(column) if is_whole and not is_flag else None
+    is_digits = is_whole and not pa.types.is_floating(column.cells.type)
+    # As floats, such numbers lose their last digits and may all look the same.
+    if is_digits and low >= 1e14 and not objection and column.id_count > 1:
+        objection = "is an identifier: numbers of 15 digits or more"
     objection = objection or _too_few(column, filled, low == high)
     if is_whole and not objection:
         objection = _identifier_by_values(column, values)
@@ -162,8 +166,6 @@ def _identifier_by_name(column: Column) -> str | None:
 
 def _identifier_by_values(column: Column, values: np.ndarray) -> str | None:
     low, high = values.min(), values.max()
-    if low >= 1e14 and high < 10 * low:
-        return "is an identifier: long numbers of one length"
     is_numbering = bool(column.words) and column.words[-1] in _NUMBERING_WORDS
     is_unnamed = column.words in (["column"], ["unnamed"])
     is_run = high - low + 1 == len(column) and len(column) >= (3 if is_unnamed else 10)

@@ -97,7 +97,7 @@ class Planner:
         table = self.source.reading.source
         found = match_name(name, self.source.names)
         if not found:
-            near = closest(name, self.source.names)
+            near = closest(name, self.source.names) if len(self.plan.problems) < 50 else None
             advice = f"Did you mean {quoted(near)}?" if near else ""
             advice = advice or f"Its columns are {listed(self.source.names, 12)}."
             self._refuse("missing_column", key, f"{table} has no column {quoted(name)}", advice)
@@ -136,7 +136,8 @@ class Planner:
                     "Derive a number from it, such as the days since then, or state its type.",
                 )
                 return
-            if guessed.objection:
+            # Blanks are for the contract to judge.
+            if guessed.objection and "missing" not in guessed.objection:
                 message = f"{quoted(name)} {guessed.objection}, but the spec names it as a feature."
                 self.plan.note("doubtful_feature", message, name, warn=True)
             self.plan.note("inferred_type", f"{quoted(name)} was taken as {kind}.", name)

@@ -75,10 +75,12 @@ def transfer(url: str) -> Iterator[None]:
         yield
     except CoterieError:
         raise
-    except (FileNotFoundError, PermissionError) as error:
-        cause = "was not found" if isinstance(error, FileNotFoundError) else "is not permitted"
-        problem = f"{public_name(url)} {cause}. Check the URL and the credentials."
-        raise DataError("unreadable", problem) from None
     except Exception as error:
+        is_absent = isinstance(error, FileNotFoundError) or getattr(error, "status", 0) == 404
+        is_denied = isinstance(error, PermissionError) or getattr(error, "status", 0) in (401, 403)
+        if is_absent or is_denied:
+            cause = "it was not found" if is_absent else "access was denied"
+            problem = f"{public_name(url)}: {cause}. Check the URL and the credentials."
+            raise DataError("unreadable", problem) from None
         problem = f"{public_name(url)}: the transfer failed ({scrub(error, url)}). Try again."
         raise SetupError("connection", problem) from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -78,11 +79,16 @@ def match_name(wanted: str, names: Sequence[str]) -> list[str]:
     """The columns that a name in the spec could mean: the closest spellings only."""
     if wanted in names:
         return [wanted]
-    for key in (tidy, level_key, name_key):
-        target = key(wanted)
-        if found := [name for name in names if key(name) == target]:
-            return found
-    return []
+    found = _by_key(tuple(names)).get(name_key(wanted), [])
+    return [name for name in found if level_key(name) == level_key(wanted)] or found
+
+
+@lru_cache(maxsize=1)
+def _by_key(names: tuple[str, ...]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name_key(name), []).append(name)
+    return groups
 
 
 def is_text(cells: pa.Array | pa.ChunkedArray) -> bool:

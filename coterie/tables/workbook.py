@@ -23,7 +23,9 @@ def read_workbook(path: Path, name: str, request: Request) -> Source:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, findings = _choose_sheet(book, name, request)
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except CalamineError as error:
         raise DataError(
             "unreadable",
@@ -67,7 +69,7 @@ def _choose_sheet(book: CalamineWorkbook, name: str, request: Request) -> tuple[
     wanted = set(map(name_key, request.wanted))
 
     def fit(title: str) -> tuple[int, bool, int]:
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         top = {name_key(cell) for row in sheet.to_python(nrows=20) for cell in _texts(row)}
         is_earlier = request.earlier is not None and request.earlier.sheet == title
         return len(wanted & top), is_earlier, sheet.height * sheet.width
