@@ -19,7 +19,7 @@ def test_run_writes_the_whole_folder_and_prints_its_result(cli, server, tmp_path
     folder = tmp_path / printed.pop("run_dir")
     assert printed == json.loads((folder / "result.json").read_text())
     manifest = json.loads((folder / "manifest.json").read_text())
-    files = {name: content for name, content in visible_files(folder).items()}
+    files = visible_files(folder)
     del files["manifest.json"]
     assert manifest["files"] == {n: hashlib.sha256(c).hexdigest() for n, c in files.items()}
     assert set(files) == {
@@ -297,9 +297,9 @@ def test_explain_agrees_with_the_assignments(cli, two_runs):
 def test_explain_refuses_a_row_that_has_changed_since_the_run(cli, server, tmp_path):
     folder = cli("run", write_study(tmp_path), "--json").json["run_dir"]
     three_groups().assign(spend=32.0).to_csv("shop.csv", index=False)
-    failed = cli("explain", folder, "c00000")
+    failed = cli("explain", folder, "x00000")
     assert failed.status == 2 and "has changed" in failed.err
-    assert cli("explain", folder, "c00000", "--data", "shop.csv", "--json").json["segment"] == 2
+    assert cli("explain", folder, "x00000", "--data", "shop.csv", "--json").json["segment"] == 2
 
 
 def test_export_prints_a_query_that_gives_the_same_segments(cli, two_runs):
