@@ -1,0 +1,1 @@
+"""The report: charts, HTML and PDF, arranged from a finished study."""

@@ -1,0 +1,1 @@
+"""Each chart takes figures that the analysis computed and returns markup."""

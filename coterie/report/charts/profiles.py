@@ -1,0 +1,112 @@
+"""The segments against the population: the profile plot and each column's distribution."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from coterie.report import palette
+from coterie.report.canvas import FULL, LABEL_SIZE, THIRD, Canvas, Scale
+from coterie.report.formats import clip, percent, width
+from coterie.report.profile import Reading, read
+from coterie.schemas.result import REAL_EFFECT, Result
+from coterie.schemas.segments import Segment, Summary
+
+MOST_PANELS = 6
+_ROW = 17
+_WIDEST_EFFECT = 3
+_LEVEL_SHADES = (0.95, 0.62, 0.36, 0.18)
+
+
+def profile_panels(
+    result: Result, segments: Sequence[Segment], columns: Sequence[str], panels: int
+) -> Markup:
+    """A panel for each segment, in a band with room for `panels`. Bars start at the population."""
+    names = [clip(column, 13) for column in columns]
+    left = max(map(width, names)) * LABEL_SIZE + 14
+    description = "How far each segment lies from the population, by feature"
+    canvas = Canvas(description, FULL, _ROW * len(columns) + 26, (22, 0, 4, left))
+    panel = canvas.width / panels
+    effects = [abs(s.profile[column].effect) for s in result.segments for column in columns]
+    limit = min(max(*effects, 1), _WIDEST_EFFECT)
+    for row, name in enumerate(names):
+        canvas.label(0, _ROW * (row + 0.5), name, "end", shift=(-6, 0))
+    for place, segment in enumerate(segments):
+        x = Scale(-limit, limit, place * panel + 5, (place + 1) * panel - 5)
+        canvas.boxes([(x.start - 2, 0, x.end + 2, canvas.height)], palette.WASH)
+        canvas.badge(x(0), 0, segment.id, shift=(0, -12))
+        bars: dict[bool, list[tuple[float, float, float, float]]] = {False: [], True: []}
+        for row, column in enumerate(columns):
+            reading = read(segment.profile[column], result.overall[column])
+            y = _ROW * (row + 0.5)
+            is_real = abs(reading.effect) >= REAL_EFFECT
+            bars[is_real].append(
+                (x(0), y - 4.5, x(min(max(reading.effect, -limit), limit)), y + 4.5)
+            )
+            if is_real:
+                _label_bar(canvas, x(0), y, reading, (panel / 2 - 8) / LABEL_SIZE)
+        canvas.boxes(bars[False], palette.mix(palette.GREY, palette.WHITE, 0.25))
+        canvas.boxes(bars[True], palette.colour(segment.id))
+        canvas.lines([[(x(0), 0), (x(0), canvas.height)]], palette.MUTED, 0.8)
+    return canvas.markup()
+
+
+def _label_bar(canvas: Canvas, x: float, y: float, reading: Reading, ems: float) -> None:
+    """The value goes across the line from its bar, where there is always room."""
+    text = reading.value if reading.level is None else clip(reading.level, ems)
+    if reading.effect > 0:
+        canvas.label(x, y, text, "end", shift=(-4, 0))
+    else:
+        canvas.label(x, y, text, "start", shift=(4, 0))
+
+
+def distribution(
+    column: str, overall: Summary, segments: Sequence[Segment]
+) -> tuple[Markup, dict[str, str]]:
+    """Box plots for a number, or stacked shares for a category, and the shade of each level."""
+    rows = [(segment.id, segment.profile[column]) for segment in segments] + [(0, overall)]
+    canvas = Canvas(f"{column} by segment", THIRD, 15 * len(rows) + 22, (4, 14, 18, 24))
+    y = Scale(-0.5, len(rows) - 0.5, 0, canvas.height)
+    for place, segment in enumerate(segments):
+        canvas.badge(0, y(place), segment.id, shift=(-14, 0))
+    canvas.label(0, y(len(segments)), "All", shift=(-14, 0), strong=True)
+    if overall.shares is None:
+        _box_plots(canvas, y, rows)
+        return canvas.markup(), {}
+    key = _stacks(canvas, y, [summary.shares or {} for _, summary in rows])
+    return canvas.markup(), key
+
+
+def _box_plots(canvas: Canvas, y: Scale, rows: Sequence[tuple[int, Summary]]) -> None:
+    ends = [end for _, row in rows for end in (row.p5, row.p95) if end is not None]
+    x = Scale.covering(ends or [0], 0, canvas.width, pad=0.03)
+    canvas.x_axis(x, 4)
+    medians = []
+    for place, (segment, row) in enumerate(rows):
+        five = [x(v) for v in (row.p5, row.q1, row.median, row.q3, row.p95) if v is not None]
+        if five:
+            low, q1, median, q3, high = five
+            middle, colour = y(place), palette.colour(segment)
+            canvas.lines([[(low, middle), (high, middle)]], colour, 1.2)
+            canvas.boxes([(q1, middle - 4, q3, middle + 4)], colour)
+            medians.append([(median, middle - 5.5), (median, middle + 5.5)])
+    canvas.lines(medians, palette.INK, 1.5)
+
+
+def _stacks(canvas: Canvas, y: Scale, rows: Sequence[dict[str, float]]) -> dict[str, str]:
+    """The last row is the population, whose commonest levels are drawn in its own order."""
+    x = Scale(0, 1, 0, canvas.width)
+    for share in (0, 0.5, 1):
+        canvas.below(x(share), percent(share))
+    overall = rows[-1]
+    commonest = sorted(overall, key=lambda level: -overall[level])[: len(_LEVEL_SHADES)]
+    levels = [level for level in overall if level in commonest]
+    key = {level: palette.shade(s) for level, s in zip(levels, _LEVEL_SHADES, strict=False)}
+    canvas.boxes(((0, y(i) - 5, x(1), y(i) + 5) for i in range(len(rows))), palette.WASH)
+    starts = [0.0] * len(rows)
+    for level, colour in key.items():
+        ends = [start + row.get(level, 0) for start, row in zip(starts, rows, strict=True)]
+        canvas.boxes(
+            ((x(starts[i]), y(i) - 5, x(ends[i]), y(i) + 5) for i in range(len(rows))), colour
+        )
+        starts = ends
+    return key | ({"any other": palette.WASH} if starts[-1] < 0.999 else {})

@@ -1,0 +1,119 @@
+"""Numbers and names, written as a person would write them."""
+
+import math
+import unicodedata
+from datetime import UTC, datetime
+
+BLANK = "–"
+_LARGE = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
+
+
+def count(value: int) -> str:
+    return f"{value:,}"
+
+
+def number(value: float | None, spread: float | None = None) -> str:
+    """A measurement to three significant digits, and never coarser than whole units below 1M.
+
+    `spread`, the column's standard deviation, adds the digits that tell its values apart.
+
+    >>> number(1234.56), number(0.012345), number(51.5074, spread=0.02), number(2.5e6)
+    ('1,235', '0.0123', '51.507', '2.5M')
+    """
+    if value is None or not math.isfinite(value):
+        return BLANK
+    size = abs(value)
+    if size == 0 or (spread and size < spread * 1e-9):
+        return "0"
+    if not 1e-4 <= size < 1e15:
+        return _signed(f"{value:.3g}")
+    unit, suffix = next((pair for pair in _LARGE if size >= pair[0]), (1, ""))
+    decimals = 2 - _magnitude(size / unit)
+    if spread:
+        decimals = max(decimals, 1 - _magnitude(spread / unit))
+    is_year = spread is not None and spread < 100 and 1800 <= value <= 2200
+    text = f"{value / unit:{'' if is_year else ','}.{min(max(decimals, 0), 8)}f}"
+    return _signed(text.rstrip("0").rstrip(".") if "." in text else text) + suffix
+
+
+def score(value: float | None, threshold: float | None = None) -> str:
+    """An index to two decimals, or more where rounding would hide it or cross `threshold`.
+
+    >>> score(0.314), score(0.0034), score(0.748, threshold=0.75)
+    ('0.31', '0.003', '0.748')
+    """
+    if value is None or not math.isfinite(value):
+        return BLANK
+    decimals = 3 if 0.0005 < abs(value) < 0.005 else 2
+    while threshold is not None and value < threshold <= round(value, decimals):
+        decimals += 1
+    return _signed(f"{round(value, decimals) + 0.0:,.{decimals}f}")
+
+
+def percent(share: float | None) -> str:
+    """A share that reads as 0% or 100% only when it is exactly that.
+
+    >>> percent(0.4), percent(0.032), percent(0.0002), percent(0.999)
+    ('40%', '3.2%', '<0.1%', '>99%')
+    """
+    if share is None or not math.isfinite(share):
+        return BLANK
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.995 <= share < 1 - 1e-9:
+        return ">99%"
+    return f"{share:.1%}".replace(".0%", "%") if share < 0.1 else f"{share:.0%}"
+
+
+def day(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%B %Y}"
+
+
+def time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def upper_first(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def width(text: str) -> float:
+    """About how wide the text is set, in ems."""
+    return sum(map(_letter_width, text))
+
+
+def clip(text: str, ems: float) -> str:
+    """The text, or as much of it as fits in `ems`, with an ellipsis.
+
+    The end is kept too, as long names often differ only there.
+    """
+    if width(text) <= ems:
+        return text
+    head = _fitting(text, (ems - 1) * 0.72)
+    tail = _fitting(text[::-1], ems - 1 - width(head))[::-1]
+    return f"{head.rstrip()}…{tail.lstrip()}"
+
+
+def _fitting(text: str, ems: float) -> str:
+    for length, letter in enumerate(text):
+        ems -= _letter_width(letter)
+        if ems < 0:
+            return text[:length]
+    return text
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "mwMW%@…":
+        return 1.0
+    if letter in " .,:;'!|()ijlftrI":
+        return 0.33
+    return 0.72 if letter.isupper() else 0.62
+
+
+def _magnitude(size: float) -> int:
+    return math.floor(math.log10(size))
+
+
+def _signed(text: str) -> str:
+    return text.replace("-", "−")

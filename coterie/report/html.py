@@ -1,0 +1,181 @@
+"""The study's report as one HTML page: what to show, within bounds, and which charts apply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from markupsafe import Markup
+
+from coterie.report import profile
+from coterie.report.canvas import THIRD
+from coterie.report.charts import choice, flows, maps, profiles, separation, trees
+from coterie.report.formats import clip, day, percent
+from coterie.report.pages import render_page
+from coterie.report.summary import plan_page_one
+from coterie.schemas.result import Candidate, Result
+from coterie.schemas.segments import Segment
+from coterie.schemas.spec_file import dump_spec
+from coterie.schemas.study import Map, Study
+
+T = TypeVar("T")
+
+# These keep the report readable, and quick to print, however large the study.
+# Each place that they cut says so, and names the file that holds the rest.
+LIMITS = {
+    "segments": 20,
+    "plotted_features": 12,
+    "distributions": 6,
+    "differences": 6,
+    "profile_cells": 1000,
+    "table_segments": 8,
+    "columns": 80,
+    "levels": 10,
+    "refits": 8,
+    "findings": 40,
+    "candidates": 300,
+    "spec_lines": 240,
+}
+_MAP_TITLES = {
+    "pca": "Principal components",
+    "pcoa": "Principal coordinates",
+    "discriminant": "Discriminant coordinates",
+    "tsne": "t-SNE",
+}
+
+
+@dataclass(frozen=True)
+class MapView:
+    kind: str
+    title: str
+    chart: Markup
+    rows: int
+    outlined: str | None
+    variance: tuple[float, float] | None
+
+
+def render_html(study: Study) -> str:
+    result, settings = study.result, study.spec.report
+    title = clip(settings.title or result.name, 48)
+    facts = [result.population, settings.author, result.run and day(result.run.created)]
+    byline = " · ".join(clip(fact, 80) for fact in facts if fact)
+    return render_page(
+        "study.html",
+        settings,
+        title=title,
+        segment_ids=[segment.id for segment in result.segments],
+        run=result.run,
+        byline=byline,
+        result=result,
+        limits=LIMITS,
+        page_one=plan_page_one(result, title, byline, settings.paper),
+        spec_lines=dump_spec(study.spec).splitlines(),
+        **_profile_section(result),
+        **_choice_section(study),
+        **_validation_section(study),
+    )
+
+
+def _profile_section(result: Result) -> dict[str, Any]:
+    largest = sorted(result.segments, key=lambda segment: -segment.size)[: LIMITS["segments"]]
+    shown = sorted(largest, key=lambda segment: segment.id)
+    ranked = profile.by_separation(result)
+    plotted = ranked[: LIMITS["plotted_features"]]
+    bands = _bands(shown, profiles.MOST_PANELS)
+    outside = [column for column in result.overall if column not in result.features]
+    most = min(LIMITS["columns"], LIMITS["profile_cells"] // len(shown))
+    outside = outside[: max(most // 4, most - len(ranked))]
+    inside = ranked[: most - len(outside)]
+    return {
+        "shown": shown,
+        "ranked_features": ranked,
+        "profile_panels": [
+            (band, profiles.profile_panels(result, band, plotted, len(bands[0]))) for band in bands
+        ],
+        "distributions": [
+            (column, *profiles.distribution(column, result.overall[column], shown))
+            for column in ranked[: LIMITS["distributions"]]
+        ],
+        "differences": {segment.id: _differences(result, segment) for segment in shown},
+        "profile_tables": [
+            (band, profile.lines(result, band, inside), profile.lines(result, band, outside))
+            for band in _bands(shown, LIMITS["table_segments"])
+        ],
+        "unprofiled": len(result.overall) - len(inside) - len(outside),
+    }
+
+
+def _differences(result: Result, segment: Segment) -> list[tuple[str, profile.Reading, str]]:
+    readings = profile.differences(result, segment, LIMITS["differences"])
+    return [
+        (column, reading, profile.exemplar_value(result, segment, column))
+        for column, reading in readings.items()
+    ]
+
+
+def _choice_section(study: Study) -> dict[str, Any]:
+    result, figures = study.result, study.figures
+    selection = result.selection
+    curves = {
+        rule: choice.k_curve(selection.curve, rule, selection.votes.get(rule), result.chosen.k)
+        for rule in ("elbow", "silhouette", "gap")
+    }
+    grown = sorted(figures.trees, key=lambda tree: not tree.chosen)
+    main, curve = next(iter(grown), None), figures.neighbour_curve
+    across = THIRD if len(grown) in (3, 5, 6) else 150
+    return {
+        "curves": {rule: chart for rule, chart in curves.items() if chart},
+        "contenders": _contenders(result),
+        "flows": flows.k_flows(figures.flows, [segment.id for segment in result.segments]),
+        "dendrogram": main
+        and {
+            "family": main.family,
+            "chosen": main.chosen,
+            "named": bool(main.names),
+            "rows": int(main.sizes.sum()),
+            "leaves": len(main.sizes),
+            "chart": trees.dendrogram(main),
+        },
+        "linkages": [(tree.family, trees.condensed(tree, across, 130)) for tree in grown],
+        "neighbour_curve": None if curve is None else choice.neighbour_curve(curve, figures.eps),
+    }
+
+
+def _contenders(result: Result) -> list[Candidate]:
+    """The chosen fit, the runner-up, and each other family's fit nearest to the chosen k."""
+    chosen, runner_up = result.chosen, result.selection.runner_up
+    leading = [chosen, runner_up] if runner_up else [chosen]
+    nearest: dict[str, Candidate] = {}
+    for fit in sorted(result.candidates, key=lambda fit: abs(fit.k - chosen.k)):
+        nearest.setdefault(fit.family, fit)
+    named = {fit.name for fit in leading}
+    return leading + [
+        fit for fit in nearest.values() if fit.name not in named and fit.family != chosen.family
+    ]
+
+
+def _validation_section(study: Study) -> dict[str, Any]:
+    result, figures = study.result, study.figures
+    average = result.validation.silhouette
+    return {
+        "silhouettes": separation.silhouettes(figures.silhouettes, result.segments, average),
+        "distance_matrix": separation.distance_matrix(figures.distances, figures.distance_segments),
+        "matrix_rows": len(figures.distances),
+        "maps": [_map_view(view, result.chosen) for view in figures.maps],
+    }
+
+
+def _map_view(view: Map, chosen: Candidate) -> MapView:
+    # A convex outline misleads around rings and chains, and on a map that bends distances.
+    is_any_shape = chosen.algorithm in ("dbscan", "hdbscan") or chosen.linkage == "single"
+    outlines = view.kind != "tsne" and not is_any_shape
+    title = _MAP_TITLES[view.kind]
+    chart = maps.scatter(view, title, outlines=outlines)
+    outlined = percent(maps.OUTLINED_SHARE) if outlines else None
+    return MapView(view.kind, title, chart, len(view.points), outlined, view.variance)
+
+
+def _bands(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """The fewest runs of at most `most` items, as even as they can be."""
+    bands = -(-len(items) // most)
+    length = -(-len(items) // bands)
+    return [items[start : start + length] for start in range(0, len(items), length)]
