@@ -20,6 +20,8 @@ class ColumnReading(Record):
     """The currency or percent sign that its numbers carried."""
     levels: list[str] | None = None
     """The spellings that later tables are matched to."""
+    spellings: dict[str, str] = {}
+    """The level of each cell that differed from it by more than letter case and outer spaces."""
 
 
 class Reading(Record):

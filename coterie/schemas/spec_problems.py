@@ -128,7 +128,8 @@ def _describe(key: Key, details: list[Any], known: set[Key]) -> tuple[str, str]:
     if first["type"] in ("too_short", "string_too_short"):
         return f"{name} is empty", "Fill it in, or remove the key."
     expected = " or ".join(dict.fromkeys(map(_expectation, details)))
-    found = {dict: "keys with values", list: "a list"}.get(type(given)) or quoted(given)
+    kinds: dict[type, str] = {dict: "keys with values", list: "a list"}
+    found = kinds.get(type(given)) or quoted(given)
     return f"{name} should {expected}, not {found}".replace(" or be ", " or "), advice
 
 

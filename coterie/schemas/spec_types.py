@@ -78,9 +78,8 @@ def names_as_keys(given: Any) -> Any:
         return {given: {}}
     if not isinstance(given, list | tuple):
         return given
-    pairs = [
-        p for item in given for p in (item.items() if isinstance(item, dict) else [(item, {})])
-    ]
+    mappings = (item if isinstance(item, dict) else {str(item): {}} for item in given)
+    pairs = [pair for mapping in mappings for pair in mapping.items()]
     _refuse_repeats([str(name) for name, _ in pairs], str)
     return {str(name): settings for name, settings in pairs}
 

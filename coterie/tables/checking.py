@@ -31,7 +31,7 @@ class _Fault(NamedTuple):
     column: str
     problem: str
     advice: str
-    count: int
+    rows: int
     examples: dict[int, str]
 
 
@@ -68,10 +68,10 @@ class Faults:
             f"{quoted(cell)} on {places[row]}" if cell else places[row]
             for row, cell in fault.examples.items()
         )
-        more = ", ..." if fault.count > len(fault.examples) else ""
+        more = ", ..." if fault.rows > len(fault.examples) else ""
         return (
             f"{self.table}, {places[min(fault.examples)]}: {quoted(fault.column)} {fault.problem} "
-            f"in {counted(fault.count, 'row')} ({examples}{more}). {fault.advice}"
+            f"in {counted(fault.rows, 'row')} ({examples}{more}). {fault.advice}"
         )
 
 

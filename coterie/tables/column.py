@@ -1,7 +1,7 @@
 """One column of cells, seen as numbers, levels or ids."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ _DATE = (
     rf"|{_MONTH}[- ]\d\d?(st|nd|rd|th)?(,? ?\d{{2,4}})?|\d\d?:\d\d(:\d\d)?( ?[ap]m)?)"
     r"([ T:,]+\d\d?:\d\d.*)?\s*$"
 )
+YES = {"1", "true", "t", "yes", "y", "on", "present", "x", "ja", "oui", "si", "sí", "wahr"}
+NO = {"0", "false", "f", "no", "n", "off", "absent", "nein", "non", "falsch"}
 _PLACE_WORDS = {"country", "nation", "nationality", "region", "continent", "market", "iso", "geo"}
 
 
@@ -36,8 +38,7 @@ class Column:
 
     @cached_property
     def words(self) -> list[str]:
-        """The words of the name: `CustomerID` gives customer and id."""
-        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+        return _words(self.name)
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -67,8 +68,8 @@ class Column:
             return pa.types.is_temporal(self.cells.type)
         return self.share_matching(_DATE) > 0.5
 
-    def levels(self, known: Sequence[str] = ()) -> tuple[pd.Categorical, dict[str, list[str]]]:
-        """The cells as sorted levels, and the spellings of each level that had several.
+    def levels(self, known: Sequence[str] = ()) -> tuple[pd.Categorical, dict[str, str]]:
+        """The cells as sorted levels, and the level of each text that is spelled otherwise.
 
         A level takes its spelling from `known`, or else from its commonest cell.
         """
@@ -80,24 +81,19 @@ class Column:
             found = spellings.setdefault(keys[-1], {})
             found[tidy_level(text)] = found.get(tidy_level(text), 0) + count
         names = {key: max(n, key=lambda text: (n[text], text)) for key, n in spellings.items()}
-        is_code = self._na_is_a_code(known or list(names.values()))
-        absent = MISSING_TEXTS if is_code else MISSING_TEXTS | {"na"}
-        names = {key: name for key, name in names.items() if key not in absent}
         names |= {key: level for level in known if (key := level_key(level)) in spellings}
-        for text in self.missing:
-            names.pop(level_key(text), None)
+        for key in missing_keys(self.name, known or names.values(), known, self.missing):
+            names.pop(key, None)
         positions = {name: i for i, name in enumerate(sorted(names.values()))}
         recode = np.array([positions[names[key]] if key in names else -1 for key in keys] + [-1])
         levels = pd.Categorical.from_codes(
             recode.astype(np.int32)[codes], pd.Index(list(positions), dtype="str"), validate=False
         )
-        several = {name: sorted(spellings[key]) for key, name in names.items()}
-        return levels, {name: found for name, found in several.items() if len(found) > 1}
-
-    def _na_is_a_code(self, levels: Collection[str]) -> bool:
-        """`NA` is Namibia or North America among such codes, and "not available" elsewhere."""
-        codes = {level for level in levels if re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", level)}
-        return bool(codes - {"NA", "NO"} or _PLACE_WORDS.intersection(self.words))
+        return levels, {
+            text: names[key]
+            for text, key in zip(texts.to_pylist(), keys, strict=True)
+            if key in names and text.strip(" ") != names[key]
+        }
 
     def as_ids(self, name: str) -> pd.Series:
         """Exactly as written, but for surrounding spaces; a blank is missing."""
@@ -112,6 +108,30 @@ class Column:
     def id_count(self) -> int:
         """How many distinct ids the column would give."""
         return count_ids(self.as_ids(self.name))
+
+
+def _words(name: str) -> list[str]:
+    """`CustomerID` gives customer and id."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def missing_keys(
+    name: str, levels: Iterable[str], known: Iterable[str], declared: Iterable[str]
+) -> set[str]:
+    """What means "missing" in a column of these levels, of which the `known` ones are real.
+
+    `NA` is Namibia or North America among such codes, and "not available" elsewhere.
+    """
+    codes = {level for level in levels if re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", level)}
+    is_place = codes - {"NA", "NO"} or _PLACE_WORDS.intersection(_words(name))
+    usual = set(MISSING_TEXTS) if is_place else {"na", *MISSING_TEXTS}
+    return usual.difference(map(level_key, known)).union(map(level_key, declared))
+
+
+def synonyms(level: str) -> set[str]:
+    """An export may write TRUE where the last one wrote yes."""
+    key = level_key(level)
+    return next((words for words in (YES, NO) if key in words), {key})
 
 
 def count_ids(ids: pd.Series) -> int:

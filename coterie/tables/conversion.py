@@ -12,14 +12,12 @@ from coterie.schemas.limits import MAX_LEVELS
 from coterie.schemas.spec import Feature, Spec
 from coterie.schemas.text import counted, level_key, listed, quoted
 from coterie.tables.checking import Faults
-from coterie.tables.column import Column
+from coterie.tables.column import NO, YES, Column, synonyms
 from coterie.tables.hints import hints
 from coterie.tables.numbers import Numbers
 from coterie.tables.plan import Plan
 
 _MARKS = {".": "a decimal point", ",": "a decimal comma"}
-_YES = {"1", "true", "t", "yes", "y", "on", "present", "x", "ja", "oui", "si", "sí", "wahr"}
-_NO = {"0", "false", "f", "no", "n", "off", "absent", "nein", "non", "falsch"}
 
 
 class Converter:
@@ -31,6 +29,7 @@ class Converter:
         self.spec, self.plan, self.reading = spec, plan, reading
         self.earlier, self.faults = earlier, faults
         self.recorded: dict[str, ColumnReading] = {}
+        self.spellings: dict[str, dict[str, str]] = {}
         numeric = [plan.columns[n] for n, f in plan.settings.items() if f.type == "numeric"]
         self.marks = {mark for column in numeric if (mark := self._proven_mark(column))}
 
@@ -166,11 +165,16 @@ class Converter:
             self.faults.add("limit", name, problem, "Group them, or leave the column out.")
             return pd.Categorical.from_codes(np.full(len(column), -1), pd.Index([], dtype="str"))
         levels, spellings = column.levels(known)
+        self.spellings[name] = {
+            text: level
+            for text, level in sorted(spellings.items())
+            if text.strip(" ").lower() != level.lower()
+        }
         if spellings:
-            level = min(spellings)
+            first = min(spellings)
             message = (
-                f"In {quoted(name)}, {counted(len(spellings), 'level')} had several spellings: "
-                f"{listed(spellings[level])} were all read as {quoted(level)}."
+                f"{quoted(name)} had {counted(len(spellings), 'other spelling')} of its levels, "
+                f"such as {quoted(first)}, which was read as {quoted(spellings[first])}."
             )
             self.plan.note("merged_spellings", message, name)
         texts = column.distinct[1].filter(~column.is_present).to_pylist()
@@ -192,7 +196,11 @@ class Converter:
             unseen = levels.categories.difference(order).tolist()
             levels = levels.set_categories(order + unseen, ordered=True)
         assert feature.type is not None
-        self.recorded[name] = ColumnReading(type=feature.type, levels=list(levels.categories))
+        self.recorded[name] = ColumnReading(
+            type=feature.type,
+            levels=list(levels.categories),
+            spellings=self.spellings.get(name, {}),
+        )
         return levels
 
     def _numeric_order(self, name: str, levels: list[str]) -> list[str]:
@@ -210,30 +218,26 @@ class Converter:
         found = list(levels.categories)
         keys = [level_key(level) for level in found]
         present = feature.present
-        if present is None and set(keys) <= _YES | _NO:
-            present = next((level for level in found if level_key(level) in _YES), "1")
-        elif present is None or (not was and len(found) > 1 and not _same(present) & set(keys)):
+        if present is None and set(keys) <= YES | NO:
+            present = next((level for level in found if level_key(level) in YES), "1")
+        elif present is None or (not was and len(found) > 1 and not synonyms(present) & set(keys)):
             advice = f"Set present to the one that counts, under features.{name}."
             problem = f"is asymmetric, but none of {listed(found)} is known to mean present"
             self.faults.add("no_present", name, problem, advice)
-        expected = set().union(*map(_same, known), _NO)
+        expected = set().union(*map(synonyms, known), NO)
         if was and (new := [v for v, key in zip(found, keys, strict=True) if key not in expected]):
             message = f"{quoted(name)} has the new values {listed(new)}, which were read as absent."
             self.plan.note("read_differently", message, name, warn=True)
         self.plan.features[name] = feature.model_copy(update={"present": present})
         recorded = list(dict.fromkeys([*found, present or "1"]))
-        self.recorded[name] = ColumnReading(type="asymmetric", levels=recorded)
-        matches = _same(present or "1")
+        self.recorded[name] = ColumnReading(
+            type="asymmetric", levels=recorded, spellings=self.spellings.get(name, {})
+        )
+        matches = synonyms(present or "1")
         return np.array([key in matches for key in keys] + [np.nan], float)[levels.codes]
 
 
-def _same(present: str) -> set[str]:
-    """An export may write TRUE where the last one wrote yes."""
-    key = level_key(present)
-    return next((words for words in (_YES, _NO) if key in words), {key})
-
-
-def _bands(values: np.ndarray) -> pd.Categorical:
+def _bands(values: np.ndarray) -> Any:
     finite = values[np.isfinite(values)]
     if not len(finite):
         return pd.Categorical([None] * len(values), pd.Index([], dtype="str"))

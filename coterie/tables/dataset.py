@@ -110,19 +110,19 @@ def _fill_in(spec: Spec, plan: Plan, source: Source) -> Spec:
 def _digest(ids: pd.Series, frame: pd.DataFrame, *, any_order: bool = False) -> str:
     """`any_order` is for databases, which may return the same rows in another order each time."""
     if any_order:
-        order = ids.argsort()
+        order = ids.argsort().to_numpy()
         ids, frame = ids.take(order), frame.take(order)
     digest = hashlib.sha256(json.dumps([ids.name, *frame.columns]).encode())
     if ids.dtype.kind == "i":
-        digest.update(np.ascontiguousarray(ids))
+        digest.update(ids.to_numpy().tobytes())
     else:
         for start in range(0, len(ids), 2**20):
             digest.update(json.dumps(ids[start : start + 2**20].tolist()).encode())
     for _, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             digest.update(json.dumps(column.cat.categories.tolist()).encode())
-            digest.update(column.cat.codes.to_numpy(np.int32))
+            digest.update(column.cat.codes.to_numpy(np.int32).tobytes())
         else:
             # NaN has many bit patterns.
-            digest.update(np.nan_to_num(column.to_numpy(), nan=np.inf))
+            digest.update(np.nan_to_num(column.to_numpy(), nan=np.inf).tobytes())
     return digest.hexdigest()

@@ -42,7 +42,7 @@ def find_separator(head: str, request: Request) -> str:
     earlier = request.earlier.separator if request.earlier else None
 
     def fit(separator: str) -> tuple[int, int, bool]:
-        rows = []
+        rows: list[list[str]] = []
         reader = csv.reader(
             io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True
         )

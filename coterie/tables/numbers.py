@@ -94,8 +94,8 @@ class Numbers:
             values = np.append(distinct, np.nan)[codes]
             is_unreadable = np.isnan(distinct) & ~self._is_missing
             unreadable = np.flatnonzero(np.append(is_unreadable, False)[codes])
-        if sentinels := self._sentinels():
-            values = np.where(np.isin(values, sentinels), np.nan, values)
+        if marks := sentinels(self.missing):
+            values = np.where(np.isin(values, marks), np.nan, values)
         return values, unreadable
 
     def _read_plain(self, text: pa.ChunkedArray) -> bool:
@@ -169,10 +169,11 @@ class Numbers:
         text = pc.utf8_lower(self._distinct[1]).fill_null("")
         return pc.is_in(text, pa.array(sorted(marks))).to_numpy(zero_copy_only=False)
 
-    def _sentinels(self) -> list[float]:
-        """`missing: [-1]` also covers -1.0."""
-        number = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
-        return [float(text) for text in self.missing if re.fullmatch(number, text.strip(), re.I)]
+
+def sentinels(missing: Sequence[str]) -> list[float]:
+    """The numbers among declared marks for missing: `missing: [-1]` also covers -1.0."""
+    number = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
+    return [float(text) for text in missing if re.fullmatch(number, text.strip(), re.I)]
 
 
 def encode(cells: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

@@ -159,7 +159,7 @@ def test_every_real_table_reads_without_a_spec(shared_data, tmp_path):
     datasets = {}
     for path in sorted((shared_data / "tables").iterdir()):
         dataset = datasets[path.name] = load_dataset(parse_spec({"data": path}))
-        reference = pd.read_csv(path, sep=dataset.reading.separator, float_precision="round_trip")
+        reference = pd.read_csv(path, sep=dataset.reading.separator)
         numeric = dataset.frame.select_dtypes(float)
         np.testing.assert_array_equal(numeric, reference[list(numeric)])
         assert_same_study(starter_spec(path, tmp_path), dataset, tmp_path)
@@ -186,8 +186,8 @@ def test_checking_a_csv_imports_nothing_that_it_does_not_need():
         "matplotlib",
     ]
     code = (
-        "import sys; from coterie.operations import intake, starter; intake.check_spec(sys.argv[1]);"
-        f"print([name for name in {heavy} if name in sys.modules])"
+        "import sys; from coterie.operations import intake, starter;"
+        f"intake.check_spec(sys.argv[1]); print([n for n in {heavy} if n in sys.modules])"
     )
     command = [sys.executable, "-c", code, EXAMPLES / "customers.yaml"]
     assert subprocess.check_output(command, text=True).strip() == "[]"

@@ -1,0 +1,138 @@
+"""The exported query against the model itself, on real databases."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+import sqlalchemy
+
+from coterie.analysis.preparation import learn, prepare
+from coterie.analysis.prototypes import one_point_each
+from coterie.operations.assigning import assign_dataset
+from coterie.operations.intake import load_batch, load_dataset
+from coterie.operations.sql_export import DIALECTS, TESTED_DIALECTS, export_sql
+from coterie.schemas.errors import CoterieError
+from coterie.schemas.model import Model, SegmentName
+from coterie.schemas.spec_file import parse_spec
+
+sqlglot = pytest.importorskip("sqlglot")
+
+ID, SPEND, CITY = 'the "id"', "spend_$_q1_$ %s", "O'Brien */ --"
+NUMBERS = {SPEND: "numeric", "pdays": {"missing": [-1]}, "select": "numeric"}
+TIER = {"type": "ordinal", "levels": ["bronze", "silver", "gold"]}
+CATEGORIES = {
+    CITY: "nominal",
+    "tier": TIER,
+    "vip": "asymmetric",
+    "on": "nominal",
+    "code": "nominal",
+}
+MIXED = NUMBERS | CATEGORIES
+STUDIES = {
+    "euclidean": {"features": NUMBERS},
+    "euclidean with every policy": {
+        "features": {
+            SPEND: {"if_missing": "skip", "weight": 3},
+            "pdays": {"if_missing": "exclude"},
+            "tier": TIER | {"if_missing": "exclude"},
+            "vip": "asymmetric",
+        },
+        "distance": "euclidean",
+    },
+    "manhattan": {"features": NUMBERS, "distance": "manhattan", "prepare": {"scale": "robust"}},
+    "gower": {"features": MIXED},
+    "gower with imputing": {"features": MIXED | {CITY: {"if_missing": "impute"}}},
+    "gower full of ties": {"features": CATEGORIES | {"select": {}}, "preset": "textbook"},
+    "gower without overlap": {"features": {"vip": "asymmetric", "tier": TIER}},
+}
+
+
+def customers(seed, *, later=False):
+    rng, n = np.random.default_rng(seed), 600
+    cities = ["Köln", "KÖLN", " köln", "it's", "a\\b", "New  York", "New York", "=1+1", "N/A"]
+    frame = pd.DataFrame(
+        {
+            SPEND: rng.lognormal(3, 2 if later else 1, n).round(2) - 2 * later,
+            "pdays": rng.choice([-1, *range(1, 9)], n),
+            "select": rng.integers(-3, 4, n),
+            CITY: rng.choice(cities + ["Oslo"] * later, n),
+            "tier": rng.choice(["Bronze", "silver", "GOLD "] + ["platinum"] * later, n),
+            "vip": rng.choice(["yes", "no", "No"] + ["TRUE"] * later, n),
+            "on": pd.array(rng.random(n) < 0.5, "boolean"),
+            "code": rng.integers(1, 4, n).astype(float),
+        }
+    )
+    frame = frame.mask(rng.random(frame.shape) < 0.15)
+    frame.iloc[-1] = None
+    return frame.assign(**{ID: [f"{seed}-{i:03}" for i in range(n)]})
+
+
+def fit(settings):
+    """A model whose points are some rows of the table, blanks and all."""
+    dataset = load_dataset(parse_spec({"id": ID, **settings}), customers(0))
+    preparation = learn(dataset.frame, np.arange(len(dataset.frame)), dataset.spec)
+    model = Model(
+        algorithm="pam",
+        preparation=preparation,
+        rule=one_point_each("medoids", prepare(preparation, dataset.frame, np.arange(9))),
+        segments=[SegmentName(id=20 - 2 * i, label="") for i in range(9)],
+        far_distance=1,
+    )
+    return model, dataset
+
+
+@pytest.fixture(params=TESTED_DIALECTS)
+def database(request):
+    def run(frame, query):
+        if request.param == "duckdb":
+            with duckdb.connect() as connection:
+                connection.register("my table", frame)
+                return connection.execute(query).df()
+        url = (
+            request.getfixturevalue("postgres_url") if request.param == "postgres" else "sqlite://"
+        )
+        with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+            frame.to_sql("my table", connection, index=False, if_exists="replace")
+            result = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
+            return pd.DataFrame(result.fetchall(), columns=list(result.keys()))
+
+    return request.param, run
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_query_assigns_as_the_model_does(database, study):
+    dialect, run = database
+    model, dataset = fit(STUDIES[study])
+    frame = pd.concat([customers(0), customers(1, later=True)], ignore_index=True)
+    expected = assign_dataset(model, load_batch(dataset.spec, dataset.reading, frame))
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
+    assert list(found) == [ID, "segment"]
+    assert found.sort_values(ID).to_numpy().tolist() == expected.iloc[:, :2].to_numpy().tolist()
+    assert expected["segment"].nunique() > 3 and expected["segment"].iloc[-1] == 0
+
+
+def test_numbers_stored_as_text_and_a_table_without_ids(database):
+    dialect, run = database
+    model, dataset = fit({"features": NUMBERS, "id": "row"})
+    frame = customers(0)[list(NUMBERS)].astype("str").fillna("")
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table"))
+    expected = assign_dataset(model, dataset)[["row", "segment"]]
+    assert sorted(found["segment"]) == sorted(expected["segment"])
+    assert sorted(found["row"]) == expected["row"].tolist()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_dialect_is_one_select_from_the_named_table(dialect):
+    model, dataset = fit(STUDIES["gower"])
+    (query,) = sqlglot.parse(export_sql(model, dataset.spec, dialect, "crm.a b; drop"), dialect)
+    assert isinstance(query, sqlglot.exp.Select)
+    assert ("crm", "a b; drop") in {(t.db, t.name) for t in query.find_all(sqlglot.exp.Table)}
+
+
+def test_refusals_give_their_reason():
+    model, dataset = fit(STUDIES["euclidean"])
+    with pytest.raises(CoterieError, match='Did you mean "snowflake"'):
+        export_sql(model, dataset.spec, "snowflak", "t")
+    rule = model.rule.model_copy(update={"kind": "neighbours"})
+    with pytest.raises(CoterieError, match="nearest of 9 stored rows"):
+        export_sql(model.model_copy(update={"rule": rule}), dataset.spec, "duckdb", "t")
