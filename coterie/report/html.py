@@ -9,13 +9,15 @@ from markupsafe import Markup
 from coterie.report import profile
 from coterie.report.canvas import THIRD
 from coterie.report.charts import choice, flows, maps, profiles, separation, trees
-from coterie.report.formats import clip, day, percent
+from coterie.report.formats import clip, day, percent, upper_first
 from coterie.report.pages import render_page
 from coterie.report.summary import plan_page_one
 from coterie.schemas.result import Candidate, Result
 from coterie.schemas.segments import Segment
-from coterie.schemas.spec_file import dump_spec
+from coterie.schemas.spec import Spec
+from coterie.schemas.spec_file import dump_yaml
 from coterie.schemas.study import Map, Study
+from coterie.schemas.text import without_credentials
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ LIMITS = {
     "segments": 20,
     "plotted_features": 12,
     "distributions": 6,
-    "differences": 6,
+    "differences": 7,
     "profile_cells": 1000,
     "table_segments": 8,
     "columns": 80,
@@ -33,7 +35,7 @@ LIMITS = {
     "refits": 8,
     "findings": 40,
     "candidates": 300,
-    "spec_lines": 240,
+    "spec_line_ems": 1000,
 }
 _MAP_TITLES = {
     "pca": "Principal components",
@@ -55,7 +57,7 @@ class MapView:
 
 def render_html(study: Study) -> str:
     result, settings = study.result, study.spec.report
-    title = clip(settings.title or result.name, 48)
+    title = clip(settings.title or upper_first(result.name), 48)
     facts = [result.population, settings.author, result.run and day(result.run.created)]
     byline = " · ".join(clip(fact, 80) for fact in facts if fact)
     return render_page(
@@ -68,7 +70,7 @@ def render_html(study: Study) -> str:
         result=result,
         limits=LIMITS,
         page_one=plan_page_one(result, title, byline, settings.paper),
-        spec_lines=dump_spec(study.spec).splitlines(),
+        spec_lines=_spec_lines(study.spec),
         **_profile_section(result),
         **_choice_section(study),
         **_validation_section(study),
@@ -172,6 +174,22 @@ def _map_view(view: Map, chosen: Candidate) -> MapView:
     chart = maps.scatter(view, title, outlines=outlines)
     outlined = percent(maps.OUTLINED_SHARE) if outlines else None
     return MapView(view.kind, title, chart, len(view.points), outlined, view.variance)
+
+
+def _spec_lines(spec: Spec) -> list[str]:
+    """The spec as YAML with one line for each key and each feature, a quarter of its usual length."""
+
+    def line(key: str, value: Any) -> str:
+        return without_credentials(dump_yaml({key: value}, inline=True).strip()[1:-1])
+
+    lines = []
+    for key, value in spec.model_dump(exclude_none=True).items():
+        if key == "features":
+            shown = list(value.items())[: LIMITS["columns"]]
+            lines += ["features:", *(f"  {line(name, feature)}" for name, feature in shown)]
+        else:
+            lines.append(line(key, value))
+    return [clip(text, LIMITS["spec_line_ems"]) for text in lines]
 
 
 def _bands(items: Sequence[T], most: int) -> list[Sequence[T]]:

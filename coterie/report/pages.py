@@ -23,14 +23,13 @@ from coterie.report.assets import TEMPLATES, data_address, font_faces, logo_addr
 from coterie.schemas.errors import SpecError
 from coterie.schemas.result import REAL_EFFECT, STABLE_JACCARD
 from coterie.schemas.spec import Report
-from coterie.schemas.text import counted, without_credentials
+from coterie.schemas.text import counted
 
 _EXTENSIONS = ("html", "css")
 _PYDANTIC_NAMES = frozenset(dir(BaseModel))
 _FILTERS = (
     formats.clip, formats.count, formats.day, formats.number, formats.percent, formats.score,
     formats.time, formats.upper_first, palette.colour, palette.paint, palette.shade, counted,
-    without_credentials,
 )  # fmt: skip
 
 

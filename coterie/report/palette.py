@@ -11,10 +11,10 @@ WARN = "#8a5300"
 BAD = "#a82a1e"
 WHITE = "#ffffff"
 
-# From Okabe and Ito's and Paul Tol's sets for colour-blind readers.
+# From Okabe and Ito's and Paul Tol's sets for colour-blind readers, two darkened for white text.
 _HUES = (
-    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9",
-    "#d55e00", "#332288", "#ddcc77", "#882255", "#117733",
+    "#0072b2", "#e69f00", "#008563", "#cc79a7", "#56b4e9",
+    "#c65100", "#332288", "#ddcc77", "#882255", "#117733",
 )  # fmt: skip
 
 

@@ -1,7 +1,10 @@
 """Prints a report's HTML as a tagged, archival PDF."""
 
 import io
-from contextlib import redirect_stdout
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +18,12 @@ _NO_LIBRARIES = (
     "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`; on macOS, "
     "`brew install pango`. To do without the PDF, set `report: {formats: [html]}`."
 )
+_NO_GLYPHS = (
+    "Some letters show as boxes in the PDF, as no installed font has them. "
+    "On Debian or Ubuntu run `apt install fonts-noto-core fonts-noto-cjk`."
+)
+# Cutting these parts out is far quicker than having WeasyPrint parse and then hide them.
+_SCREEN_ONLY = re.compile("<!-- screen only -->.*?<!-- end screen only -->", re.DOTALL)
 
 
 def render_pdf(html: str, record: Record, name: str = "result.json") -> bytes:
@@ -28,7 +37,7 @@ def render_pdf(html: str, record: Record, name: str = "result.json") -> bytes:
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
     fonts = FontConfiguration()
-    # The page embeds these too, but WeasyPrint parses such long URLs slowly.
+    # The page's own copies are for the screen: WeasyPrint parses such long URLs slowly.
     faces = weasyprint.CSS(
         string=font_faces(Path.as_uri),
         font_config=fonts,
@@ -36,7 +45,9 @@ def render_pdf(html: str, record: Record, name: str = "result.json") -> bytes:
     )
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     # With a base, relative addresses reach the fetcher and are refused rather than skipped.
-    page = weasyprint.HTML(string=html, url_fetcher=fetcher, base_url="file:///")
+    page = weasyprint.HTML(
+        string=_SCREEN_ONLY.sub("", html), url_fetcher=fetcher, base_url="file:///"
+    )
     try:
         document = page.render(fonts, stylesheets=[faces], pdf_variant="pdf/a-3a")
         created = datetime.fromisoformat(document.metadata.created or "1970-01-01")
@@ -48,7 +59,8 @@ def render_pdf(html: str, record: Record, name: str = "result.json") -> bytes:
             modified=created,
             relationship="Data",
         )
-        return document.write_pdf(pdf_variant="pdf/a-3a", attachments=[attachment])
+        with _one_glyph_warning():
+            return document.write_pdf(pdf_variant="pdf/a-3a", attachments=[attachment])
     except FatalURLFetchingError as error:
         raise SpecError(
             "outside-file",
@@ -65,3 +77,24 @@ def load_weasyprint() -> ModuleType:
     except OSError as error:
         raise SetupError("no-pdf-libraries", _NO_LIBRARIES) from error
     return weasyprint
+
+
+@contextmanager
+def _one_glyph_warning() -> Iterator[None]:
+    """WeasyPrint warns each time that it draws a letter without a font."""
+    missing = []
+
+    def hold_back(record: logging.LogRecord) -> bool:
+        if ".notdef" not in str(record.msg):
+            return True
+        missing.append(record)
+        return False
+
+    logger = logging.getLogger("weasyprint")
+    logger.addFilter(hold_back)
+    try:
+        yield
+    finally:
+        logger.removeFilter(hold_back)
+    if missing:
+        logging.getLogger(__name__).warning(_NO_GLYPHS)

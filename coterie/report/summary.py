@@ -1,20 +1,21 @@
 """Fits the summary on page one, by choosing how much to say about each segment."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from coterie.report.formats import clip, upper_first, width
+from coterie.report.formats import clip, percent, upper_first, width
 from coterie.schemas.result import Result
 from coterie.schemas.segments import Segment
 
-# Heights and widths in CSS pixels on paper, as `report.css` sets them.
+# Heights in CSS pixels on paper, and widths in ems, as `report.css` sets them.
 _PAGE_HEIGHTS = {"A4": 994, "Letter": 927}
-_FIXED_PARTS = 322
-_KEY_FIGURES = 72
+_FIXED_PARTS = 275
+_KEY_FIGURES = 58
 _LINE = 15
-_ROW_PADDING = {True: 13, False: 5}
-_NAME_EMS = 33
-_TRAIT_EMS = 38
+_LEAST_PADDING, _EASY_PADDING, _MOST_PADDING = 4, 10, 26
+_NAME_EMS = 37
+_TRAIT_EMS = 43
 _SEPARATOR = " · "
 
 
@@ -22,8 +23,8 @@ _SEPARATOR = " · "
 class Entry:
     segment: Segment
     label: str
-    traits: list[str]
-    """A line each."""
+    traits: list[tuple[str, str]]
+    """A line each, with the share of members that it is true of if there is room."""
     aside: str = ""
     """Traits on the label's own line, where there is no room below it."""
 
@@ -31,12 +32,23 @@ class Entry:
 @dataclass(frozen=True)
 class PageOne:
     entries: list[Entry]
-    roomy: bool
-    """Whether there is room for the key figures and for space around each entry."""
     others: list[Segment]
     """The smallest segments, when not all fit."""
+    key_figures: bool
+    padding: int
+    """The pixels that each entry has to spare."""
     unmet: str
     """The requirements that failed, in words."""
+
+    @property
+    def bar_width(self) -> int:
+        """The percent of the page for the size bars, which take what the words leave."""
+        used = [
+            width(entry.label) / _NAME_EMS + width(entry.aside) / _TRAIT_EMS
+            for entry in self.entries
+        ]
+        used += [width("  ".join(line)) / _TRAIT_EMS for e in self.entries for line in e.traits]
+        return min(11 + max(int(60 * (0.97 - max(used))), 0), 28)
 
 
 def plan_page_one(result: Result, title: str, byline: str, paper: str) -> PageOne:
@@ -45,53 +57,69 @@ def plan_page_one(result: Result, title: str, byline: str, paper: str) -> PageOn
         for check in result.requirements
         if not check.passed
     )
-    room = _PAGE_HEIGHTS[paper] - _FIXED_PARTS - _prose_height(result, title, byline)
-    room -= 18 + 16 * _lines(unmet, 42) if unmet else 0
-    room -= _LINE + _ROW_PADDING[True] if result.rows.noise else 0
-    for lines, roomy in ((3, True), (2, True), (1, True), (2, False), (1, False), (0, False)):
-        entries = [_entry(segment, lines) for segment in result.segments]
-        needed = sum(_LINE * (1 + len(e.traits)) + _ROW_PADDING[roomy] for e in entries)
-        if needed + _KEY_FIGURES * roomy <= room:
-            return PageOne(entries, roomy, [], unmet)
-    fitting = max(int(room // (_LINE + _ROW_PADDING[False])) - 1, 1)
+    room = _PAGE_HEIGHTS[paper] - _FIXED_PARTS - _prose_height(result, title, byline, unmet)
+    noise = int(result.rows.noise > 0)
+    for entries, key_figures in _layouts(result.segments):
+        text = _LINE * (noise + sum(1 + len(entry.traits) for entry in entries))
+        padding = (room - text - _KEY_FIGURES * key_figures) // (len(entries) + noise)
+        if padding >= (_EASY_PADDING if key_figures else _LEAST_PADDING):
+            return PageOne(entries, [], key_figures, min(padding, _MOST_PADDING), unmet)
+
+    fitting = max(room // (_LINE + _LEAST_PADDING) - 1 - noise, 1)
     largest = {s.id for s in sorted(result.segments, key=lambda s: -s.size)[:fitting]}
-    return PageOne(
-        [entry for entry in entries if entry.segment.id in largest],
-        False,
-        [segment for segment in result.segments if segment.id not in largest],
-        unmet,
-    )
+    entries = [_one_line(segment) for segment in result.segments if segment.id in largest]
+    others = [segment for segment in result.segments if segment.id not in largest]
+    return PageOne(entries, others, False, _LEAST_PADDING, unmet)
 
 
-def _entry(segment: Segment, lines: int) -> Entry:
+def _layouts(segments: Sequence[Segment]) -> Iterator[tuple[list[Entry], bool]]:
+    """From the fullest to the tightest, each with whether it keeps the key figures."""
+    for lines in (4, 3, 2):
+        yield [_listed(segment, lines) for segment in segments], True
+    for key_figures in (True, False):
+        yield [_packed(segment) for segment in segments], key_figures
+    for key_figures in (True, False):
+        yield [_one_line(segment) for segment in segments], key_figures
+
+
+def _listed(segment: Segment, lines: int) -> Entry:
+    traits = []
+    for trait in segment.traits[:lines]:
+        shares = f"true of {percent(trait.share)}, against {percent(trait.population_share)} of all"
+        fits = width(trait.text + shares) < _TRAIT_EMS - 1
+        traits.append((clip(trait.text, _TRAIT_EMS), shares if fits else ""))
+    return Entry(segment, clip(segment.label, _NAME_EMS), traits)
+
+
+def _packed(segment: Segment) -> Entry:
+    first = [clip(trait.text, _TRAIT_EMS) for trait in segment.traits[:1]]
+    lines = [(_traits_within(segment, _TRAIT_EMS) or text, "") for text in first]
+    return Entry(segment, clip(segment.label, _NAME_EMS), lines)
+
+
+def _one_line(segment: Segment) -> Entry:
     label = clip(segment.label, _NAME_EMS)
-    traits = [trait.text for trait in segment.traits]
-    if lines == 0:
-        spare = (_NAME_EMS - width(label) - 1) * _TRAIT_EMS / _NAME_EMS
-        return Entry(segment, label, [], _SEPARATOR.join(_take(traits, spare)))
-    written = []
-    while traits and len(written) < lines:
-        taken = _take(traits, _TRAIT_EMS) or [clip(traits[0], _TRAIT_EMS)]
-        written.append(_SEPARATOR.join(taken))
-        traits = traits[len(taken) :]
-    return Entry(segment, label, written)
+    spare = (1 - (width(label) + 1) / _NAME_EMS) * _TRAIT_EMS
+    return Entry(segment, label, [], _traits_within(segment, spare))
 
 
-def _take(traits: list[str], ems: float) -> list[str]:
-    """As many whole traits as fit on a line."""
-    fit = [n for n in range(len(traits) + 1) if width(_SEPARATOR.join(traits[:n])) <= ems]
-    return traits[: max(fit, default=0)]
+def _traits_within(segment: Segment, ems: float) -> str:
+    """As many whole traits as fit."""
+    texts = [trait.text for trait in segment.traits]
+    lines = (_SEPARATOR.join(texts[:n]) for n in range(len(texts), 0, -1))
+    return next((line for line in lines if width(line) <= ems), "")
 
 
-def _prose_height(result: Result, title: str, byline: str) -> float:
+def _prose_height(result: Result, title: str, byline: str, unmet: str) -> int:
     notes = [*result.method, result.selection.reason, result.sensitivity.conclusion]
     return (
-        34 * _lines(title, 17)
-        + 15 * _lines(byline, 46)
-        + 26 * _lines(result.headline, 33)
-        + 16 * _lines(result.caveat, 47)
-        + 15 * sum(_lines(note, 51) for note in notes)
-        + 13 * _lines(result.run.command if result.run else "", 50)
+        34 * _lines(title, 19)
+        + 15 * _lines(byline, 52)
+        + 26 * _lines(result.headline, 34)
+        + 16 * _lines(result.caveat, 49)
+        + 15 * sum(_lines(note, 56) for note in notes)
+        + (18 + 16 * _lines(unmet, 42) if unmet else 0)
+        + 13 * _lines(result.run.command if result.run else "", 62)
     )
 
 

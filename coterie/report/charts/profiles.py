@@ -8,7 +8,7 @@ from coterie.report import palette
 from coterie.report.canvas import FULL, LABEL_SIZE, THIRD, Canvas, Scale
 from coterie.report.formats import clip, percent, width
 from coterie.report.profile import Reading, read
-from coterie.schemas.result import REAL_EFFECT, Result
+from coterie.schemas.result import Result
 from coterie.schemas.segments import Segment, Summary
 
 MOST_PANELS = 6
@@ -24,12 +24,16 @@ def profile_panels(
     names = [clip(column, 13) for column in columns]
     left = max(map(width, names)) * LABEL_SIZE + 14
     description = "How far each segment lies from the population, by feature"
-    canvas = Canvas(description, FULL, _ROW * len(columns) + 26, (22, 0, 4, left))
+    canvas = Canvas(description, FULL, _ROW * len(columns) + 26, (22, 46, 4, left))
     panel = canvas.width / panels
     effects = [abs(s.profile[column].effect) for s in result.segments for column in columns]
     limit = min(max(*effects, 1), _WIDEST_EFFECT)
-    for row, name in enumerate(names):
-        canvas.label(0, _ROW * (row + 0.5), name, "end", shift=(-6, 0))
+    canvas.label(canvas.width, 0, "All rows", "end", shift=(46, -12), strong=True)
+    for row, (column, name) in enumerate(zip(columns, names, strict=True)):
+        y, overall = _ROW * (row + 0.5), result.overall[column]
+        canvas.label(0, y, name, "end", shift=(-6, 0))
+        if overall.shares is None:
+            canvas.label(canvas.width, y, read(overall, overall).value, "end", shift=(46, 0))
     for place, segment in enumerate(segments):
         x = Scale(-limit, limit, place * panel + 5, (place + 1) * panel - 5)
         canvas.boxes([(x.start - 2, 0, x.end + 2, canvas.height)], palette.WASH)
@@ -38,11 +42,10 @@ def profile_panels(
         for row, column in enumerate(columns):
             reading = read(segment.profile[column], result.overall[column])
             y = _ROW * (row + 0.5)
-            is_real = abs(reading.effect) >= REAL_EFFECT
-            bars[is_real].append(
+            bars[reading.is_real].append(
                 (x(0), y - 4.5, x(min(max(reading.effect, -limit), limit)), y + 4.5)
             )
-            if is_real:
+            if reading.is_real:
                 _label_bar(canvas, x(0), y, reading, (panel / 2 - 8) / LABEL_SIZE)
         canvas.boxes(bars[False], palette.mix(palette.GREY, palette.WHITE, 0.25))
         canvas.boxes(bars[True], palette.colour(segment.id))
