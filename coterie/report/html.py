@@ -177,7 +177,7 @@ def _map_view(view: Map, chosen: Candidate) -> MapView:
 
 
 def _spec_lines(spec: Spec) -> list[str]:
-    """The spec as YAML with one line for each key and each feature, a quarter of its usual length."""
+    """The spec as YAML, with one line for each key and each feature."""
 
     def line(key: str, value: Any) -> str:
         return without_credentials(dump_yaml({key: value}, inline=True).strip()[1:-1])

@@ -44,9 +44,9 @@ def condensed(tree: Tree, across: float, height: float, *, axis: bool = False) -
     if axis:
         cut = f"cut at {number(tree.cut)}"
         canvas.label(canvas.width, y(tree.cut), cut, "end", shift=(0, -8), strong=True)
-        for segment, place, length in _runs(tree, order):
+        for segment, middle, length in _runs(tree, order):
             if length * canvas.width / len(order) >= 18:
-                canvas.badge(x(place), canvas.height, segment, shift=(0, 11))
+                canvas.badge(x(middle), canvas.height, segment, shift=(0, 11))
     return canvas.markup()
 
 
@@ -66,10 +66,10 @@ def _labelled(tree: Tree, names: list[str]) -> Markup:
     canvas.label(x(tree.cut), 0, f"cut at {number(tree.cut)}", shift=(0, -9), strong=True)
     for place, leaf in enumerate(order):
         canvas.label(0, y(place), names[leaf], "end", shift=(-24, 0))
-    for segment, place, length in _runs(tree, order):
-        ends = [(0, y(place - length / 2) + 1), (0, y(place + length / 2) - 1)]
+    for segment, middle, length in _runs(tree, order):
+        ends = [(0, y(middle - length / 2) + 1), (0, y(middle + length / 2) - 1)]
         canvas.lines([ends], palette.colour(segment), 4)
-        canvas.badge(0, y(place), segment, shift=(-12, 0))
+        canvas.badge(0, y(middle), segment, shift=(-12, 0))
     return canvas.markup()
 
 
