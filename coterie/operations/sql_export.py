@@ -9,6 +9,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from coterie.schemas.dataset import Reading
 from coterie.schemas.errors import CoterieError
@@ -23,7 +24,7 @@ from coterie.tables.plan import ROW
 TESTED_DIALECTS = ("duckdb", "postgres", "sqlite")
 DIALECTS = (
     *TESTED_DIALECTS,
-    *("athena", "bigquery", "databricks", "mysql", "oracle", "redshift"),
+    *("athena", "bigquery", "databricks", "mysql", "redshift"),
     *("snowflake", "spark", "trino", "tsql"),
 )
 _OTHER_NAMES = {"postgresql": "postgres", "mssql": "tsql", "sqlserver": "tsql"}
@@ -89,6 +90,11 @@ def _translate(query: str, name: str) -> str:
         def paren_sql(self, expression: object) -> str:
             # By default every bracket of a formula starts a new line.
             return f"({self.sql(expression, 'this')})"
+
+        def least_sql(self, expression: Any) -> str:
+            # No usable row has a NULL distance, and allowing for one takes k² terms.
+            parts = (expression.this, *expression.expressions)
+            return self.func("MIN" if name == "sqlite" else "LEAST", *parts)
 
     writer = Writer(dialect=dialect, pretty=True, max_text_width=300)
     return writer.generate(sqlglot.parse_one(query, read="postgres"))
@@ -160,7 +166,7 @@ class _Input:
     def cell(self) -> str:
         """The cell's text for comparing, and the cell itself if it is a number."""
         cell = f"t.{_identifier(self.column.name)}"
-        text = f"COALESCE(LOWER(TRIM(CAST({cell} AS TEXT))), 'null') AS {self.alias}_text"
+        text = f"COALESCE(LOWER(TRIM(CAST({cell} AS TEXT))), '') AS {self.alias}_text"
         return f"{text}, {cell} AS {self.alias}" if self.column.type == "numeric" else text
 
     def number(self) -> str:

@@ -4,6 +4,7 @@ import copy
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -80,6 +81,7 @@ def default_name(file_name: str) -> str:
     """A valid `name` from the name of a spec or table."""
     stem = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", file_name, flags=re.I)).stem
     safe = "".join("-" if c in FORBIDDEN_IN_NAMES or not c.isprintable() else c for c in stem)
+    safe = unicodedata.normalize("NFC", safe)
     return safe[:MAX_NAME_LENGTH].encode()[:200].decode(errors="ignore").strip(". ") or "study"
 
 

@@ -1,6 +1,7 @@
 """The building blocks of the spec: its base class, checked texts and shorthand forms."""
 
 import codecs
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -96,15 +97,17 @@ def _refuse_repeats(values: list[str], key: Callable[[str], str] = level_key) ->
 
 
 def _check_name(name: str) -> str:
-    if name[0] in ". " or name[-1] in ". " or not name.isprintable():
+    if name[0] in ". " or name[-1] in ". ":
         raise ValueError("cannot start or end with a dot or space\nIt names a folder in the store.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise ValueError("cannot hold control characters\nIt names a folder in the store.")
     if set(name) & set(FORBIDDEN_IN_NAMES):
         raise ValueError(
             f"cannot hold any of {' '.join(FORBIDDEN_IN_NAMES)}\nIt names a folder in the store."
         )
     if len(name.encode()) > 200:
         raise ValueError("is too long for a folder name\nShorten it.")
-    return name
+    return unicodedata.normalize("NFC", name)
 
 
 def _check_path(path: str) -> str:

@@ -24,8 +24,10 @@ def read_yaml(path: Path) -> tuple[Any, Origin, list[tuple[Key, str]]]:
     """
     lines = re.split(r"\r\n|\r|\n", _read_text(path))
     builder = _Builder(Origin(str(path), lines))
+    indents = (len(found[0]) for line in lines if (found := re.match(r" +(?=\w)", line)))
+    tab_width = min(indents, default=4)
     try:
-        document = builder.build("\n".join(map(_mend, lines)))
+        document = builder.build("\n".join(_mend(line, tab_width) for line in lines))
     except YAMLError as error:
         raise SpecError("spec_syntax", _explain(error, builder.origin)) from None
     return document, builder.origin, builder.problems
@@ -47,9 +49,9 @@ def _read_text(path: Path) -> str:
         raise SpecError("spec_unreadable", f"{path}: this is not text. Save it as UTF-8.") from None
 
 
-def _mend(line: str) -> str:
+def _mend(line: str, tab_width: int) -> str:
     """Accept tabs, pasted no-break spaces and Windows paths in quotes, which YAML refuses."""
-    line = _INDENT.sub(lambda found: found[0].replace("\xa0", " ").expandtabs(4), line)
+    line = _INDENT.sub(lambda found: found[0].replace("\xa0", " ").expandtabs(tab_width), line)
     return _QUOTED_PATH.sub(lambda found: found[0].replace("\\", "/"), line)
 
 

@@ -71,5 +71,9 @@ def without_credentials(text: str) -> str:
 
 def detect_encoding(raw: bytes) -> str:
     """Python's name for the encoding, among those that spreadsheets and editors write."""
-    found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-    return codecs.lookup(found or "utf-8").name
+    guesses = chardet.detect_all(
+        raw, ignore_threshold=True, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS
+    )
+    # A few accents fit several code pages about as well, and this one is by far the commonest.
+    best = max(guesses, key=lambda g: g["confidence"] * (1 + (g["encoding"] == "Windows-1252")))
+    return codecs.lookup(best["encoding"] or "utf-8").name

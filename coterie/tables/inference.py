@@ -167,7 +167,7 @@ def _identifier_by_name(column: Column) -> str | None:
 def _identifier_by_values(column: Column, values: np.ndarray) -> str | None:
     low, high = values.min(), values.max()
     is_numbering = bool(column.words) and column.words[-1] in _NUMBERING_WORDS
-    is_unnamed = column.words in (["column"], ["unnamed"])
+    is_unnamed = column.name in ("column_1", "Unnamed: 0")
     is_run = high - low + 1 == len(column) and len(column) >= (3 if is_unnamed else 10)
     is_long = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}") and len(column) >= 20
     if not (is_numbering or is_unnamed or is_run or is_long):

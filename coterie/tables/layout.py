@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -85,12 +85,22 @@ def find_header(rows: Sequence[Sequence[str]], request: Request, name: str) -> i
         return len(cells(i, used[1:])) + 1
 
     wide = [i for i in top if fullness(i) > len(used) / 2 and len(rows[i]) >= min(width, 2)] or top
-    headers = [i for i in wide if _are_names(cells(i, numeric))]
-    if headers:
-        return max(headers, key=lambda i: (fullness(i), i > 0 and is_blank(rows[i - 1]), -i))
+
+    def is_data(i: int) -> bool:
+        found = cells(i, numeric)
+        is_full = fullness(i) == len(used) and len(found) == len(numeric)
+        return is_full and all(map(_is_number, found)) and not _are_labels(found)
+
+    def rank(i: int) -> tuple[int, bool, bool, int]:
+        below = next((rows[j] for j in filled if j > i), [])
+        return fullness(i), len(below) >= width, i > 0 and is_blank(rows[i - 1]), -i
+
+    # Words below the first row of data are a fault to report, never a reason to skip that row.
+    above_data = takewhile(lambda i: not is_data(i), wide)
+    if headers := [i for i in above_data if _are_names(cells(i, numeric))]:
+        return max(headers, key=rank)
     first = cells(wide[0], numeric)
-    is_counting = len(first) > 1 and first == [str(j) for j in range(len(first))]
-    if first and not is_counting and not all(map(_YEAR.fullmatch, first)):
+    if first and not _are_labels(first) and not _are_names(first):
         raise DataError(
             "no_header",
             f"{name}, line {wide[0] + 1}: this looks like data ({quoted(first[0])}), not like "
@@ -127,8 +137,8 @@ def data_rows(chunks: Iterable[pa.Table], source: Source) -> Iterator[pa.Table]:
     if blanks:
         message = f"Skipped {counted(blanks, 'row')} in which every cell is empty."
         source.findings.append(Finding(code="empty_rows", message=message))
-    if count > 2 and (label := _totals_label(held)):
-        message = f"The last row, {quoted(label)}, holds totals and was left out."
+    if count > 2 and _ends_in_totals(held):
+        message = "The last row holds the totals of the rows above it, and was left out."
         source.findings.append(Finding(code="totals_row", message=message, severity="warning"))
         held = held.slice(0, len(held) - 1)
     yield held
@@ -146,19 +156,34 @@ def _without_blank_rows(chunk: pa.Table) -> pa.Table:
     return chunk.filter(pc.invert(blank))
 
 
-def _totals_label(chunk: pa.Table) -> str | None:
-    """A company can be called Total, so the row must also reach the sum of some column."""
-    last = [as_text(cells[-1:])[0].as_py() or "" for cells in chunk.columns]
-    label = next((text.strip() for text in last if _TOTAL.fullmatch(text.strip())), None)
-    if label:
-        for cells in chunk.columns:
-            numbers = Numbers(cells)
-            values = numbers.read(numbers.likely_mark)[0]
-            above = np.nansum(values[:-1])
-            # In a long file the chunk holds only the last of the rows that were added up.
-            if values[-1] > 0 and values[-1] >= above * 0.999 and above >= 0:
-                return label
-    return None
+def _ends_in_totals(chunk: pa.Table) -> bool:
+    """A company can be called Total, so the sums decide; without the word, they must be exact."""
+    last = [(as_text(cells[-1:])[0].as_py() or "").strip() for cells in chunk.columns]
+    is_labelled = any(map(_TOTAL.fullmatch, last))
+    exact = 0
+    for cells in compress(chunk.columns, map(_is_number, last)):
+        numbers = Numbers(cells)
+        values = numbers.read(numbers.likely_mark)[0]
+        above, total = np.nansum(values[:-1]), values[-1]
+        # In a long file the chunk holds only the last of the rows that were added up.
+        if is_labelled and total > 0 and 0 <= above * 0.999 <= total:
+            return True
+        if not is_labelled:
+            if not np.isclose(total, above, rtol=1e-6):
+                return False
+            exact += int((np.abs(values[:-1]) > 0).sum() > 3)
+    return exact > 1
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell[:60]))
+
+
+def _are_labels(cells: Sequence[str]) -> bool:
+    """Numbers that name columns: years, or a count from 0 or 1."""
+    start = int(len(cells) > 2 and cells[0] == "1")
+    is_count = len(cells) > 1 and list(cells) == [str(start + j) for j in range(len(cells))]
+    return is_count or all(map(_YEAR.fullmatch, cells))
 
 
 def _usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -172,10 +197,10 @@ def _matches(row: Sequence[str], wanted: set[str]) -> int:
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
     present = [cell for cell in cells[-20:] if cell.lower() not in MISSING_NUMBERS]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell[:60])) for cell in present) > len(present)
+    return 2 * sum(map(_is_number, present)) > len(present)
 
 
 def _are_names(cells: Sequence[str]) -> bool:
     """For the cells above columns of numbers: mostly words, though years can be names too."""
     cells = [c for c in cells if c.lower() not in MISSING_NUMBERS and not _YEAR.fullmatch(c)]
-    return 2 * sum(not _NUMBER.fullmatch(cell[:60]) for cell in cells) > len(cells)
+    return 2 * sum(not _is_number(cell) for cell in cells) > len(cells)

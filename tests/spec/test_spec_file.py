@@ -76,6 +76,7 @@ def test_naming_an_algorithm_leaves_the_others_out(load):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n  ", "\n\t"),
+        CLEAN.replace("\n  ", "\n\t", 1),
         CLEAN.replace(": ", ":\t"),
         CLEAN.replace(": ", ":\xa0"),
         CLEAN.replace("in/x.csv", "in\\x.csv"),

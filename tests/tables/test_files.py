@@ -88,6 +88,8 @@ SAVED = {
     "sep line": f"sep=;\n{GERMAN}",
     "empty rows": CLEAN.replace("\n009", "\n\n,,,\n   \n009") + ",,,\n\n",
     "totals": CLEAN + "Total,1250.484,1221,\n",
+    "totals without a label": CLEAN + ",1250.484,1221,\n",
+    "comments": f"# made by a, b, c, d\n# in March\n{CLEAN}",
     "spaces": CLEAN.replace(",", " , "),
     "quotes": text(quoting=csv.QUOTE_ALL),
     "quotes after spaces": text(quoting=csv.QUOTE_ALL).replace(",", ", "),
@@ -147,6 +149,17 @@ def test_the_reading_and_the_files_hash_are_recorded(read):
     assert (reading.separator, reading.decimal, reading.header_row) == (";", ",", 2)
     assert (reading.encoding, reading.columns["spend"].decimal) == ("utf-16", ",")
     assert dataset.digest == hashlib.sha256(f"Title\n{GERMAN}".encode("utf-16")).hexdigest()
+
+
+@pytest.mark.parametrize("level", ["£5 plan", "España", "Tromsø"])
+def test_a_lone_accent_is_western_european(read, level):
+    content = f"g,x\n{level},1\nb,4\n{level},9\nb,2\n".encode("cp1252")
+    assert read(content).frame["g"][0] == level
+
+
+@pytest.mark.parametrize("header", ["2019,2020,2021", "0,1,2", "1,2,3"])
+def test_years_and_counts_can_name_columns(read, header):
+    assert list(read(f"{header}\n5,6,7\n9,2,4\n1,8,8\n").frame) == header.split(",")
 
 
 def test_a_customer_called_total_stays(read):
@@ -241,6 +254,7 @@ FAULTS = {
     "two currencies": (CLEAN.replace("20.25", "$20").replace("-5.5", "€5"), ['mixes "$", "€"']),
     "open quote": (CLEAN.replace("Köln", '"Köln', 1), ["line 3", "quote"]),
     "two stray quotes": (CLEAN.replace("Köln", '"Köln'), ["line 3", "quote"]),
+    "second header": (f"{CLEAN}\n{CLEAN}", ["line 8"]),
     "empty": ("", ["line 1", "empty"]),
     "header alone": (CLEAN.split("\n")[0], ["line 1", "no rows"]),
     "no header": (CLEAN.split("\n", 1)[1], ["line 1", "looks like data"]),

@@ -46,6 +46,7 @@ USED = {
     "region": (rng.integers(1, 4, N), "numeric"),
     "flag": (rng.integers(0, 2, N), "nominal"),
     "month": (rng.choice(["may", "jun"], N), "nominal"),
+    "band": (rng.choice(["Decile 1", "Market 2"], N), "nominal"),
     "branch": (rng.choice(["01", "02", "17"], N), "nominal"),
     "children": (rng.choice(["0", "1", "2", "3+"], N), "nominal"),
 }
