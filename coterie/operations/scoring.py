@@ -1,13 +1,12 @@
 """Using a stored run on a table that it has not seen."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from coterie.operations.assigning import assign_dataset
+from coterie.operations.counting import Counts
 from coterie.operations.intake import Table, iter_batches
 from coterie.schemas.contracts import check_assignments
 from coterie.schemas.dataset import Dataset
@@ -53,28 +52,24 @@ def assign_file(run: RunFolder, table: Table, out: Path, *, url: str | None = No
     out = out.resolve()
     _check_out(run, table, out)
     model = run.fitted().model()
-    sizes: Counter[int] = Counter()
-    flags: Counter[str] = Counter()
+    counts = Counts()
     findings: list[Finding] = []
 
     def assigned() -> Iterator[pd.DataFrame]:
         for batch in batches(run if table is None else run.fitted(), table, url=url):
-            frame = check_assignments(assign_dataset(model, batch))
-            sizes.update(dict(enumerate(np.bincount(frame["segment"]).tolist())))
-            flags.update(frame["flags"].value_counts().to_dict())
             findings.extend(_notices(batch))
-            yield frame
+            yield counts.add(check_assignments(assign_dataset(model, batch)))
 
     with replacing(out) as draft:
         write_batches(assigned(), draft)
     labels = {segment.id: segment.label for segment in model.segments}
-    if sizes[0]:
+    if counts.sizes[0]:
         labels[0] = "Unassigned"
     return Tally(
         out=str(out),
-        rows=sizes.total(),
-        segments=[Count(id=id, label=labels[id], size=sizes[id]) for id in sorted(labels)],
-        flags={flag: count for flag, count in flags.items() if flag and count},
+        rows=counts.sizes.total(),
+        segments=[Count(id=id, label=labels[id], size=counts.sizes[id]) for id in sorted(labels)],
+        flags=counts.flags,
         findings=findings,
     )
 
