@@ -126,11 +126,10 @@ def _request(spec: Spec, data: Data, earlier: Reading | None = None) -> Request:
 def _later_request(
     spec: Spec, reading: Reading, source: Table, url: str | None
 ) -> tuple[str | pd.DataFrame | None, Request]:
-    # The spec's layout describes its first file. For later ones the reading guides detection.
-    data = Data(decimal=spec.data.decimal, missing=spec.data.missing)
     if source is None:
-        data = data.model_copy(update={"query": spec.data.query, "sheet": spec.data.sheet})
-        source = address_of(spec.data, url)
+        return address_of(spec.data, url), _request(spec, spec.data, reading)
+    # The spec's layout describes its own file. For another, the reading guides detection.
+    data = Data(decimal=spec.data.decimal, missing=spec.data.missing)
     return str(source) if isinstance(source, Path) else source, _request(spec, data, reading)
 
 

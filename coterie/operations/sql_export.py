@@ -28,7 +28,7 @@ DIALECTS = (
     *("snowflake", "spark", "trino", "tsql"),
 )
 _OTHER_NAMES = {"postgresql": "postgres", "mssql": "tsql", "sqlserver": "tsql"}
-_ZERO = "CAST(0 AS DOUBLE PRECISION)"
+_LONGEST_SUM = 64
 _UNSEEN = -1
 
 
@@ -223,11 +223,10 @@ def _distances(
             for column, x, value in zip(preparation.columns, aliases, point, strict=True)
         ]
         gaps, skips = ([part for part in parts if part] for parts in zip(*terms, strict=True))
-        # The zero makes each addition a floating-point one, where literals would be decimals.
-        sums.append(f"{' + '.join([_ZERO, *gaps])} AS gap_{n}")
+        sums.append(f"{_add(gaps)} AS gap_{n}")
         distance = f"gap_{n}"
         if skips or preparation.distance == "gower":
-            sums.append(f"{_number(whole)} - ({' + '.join([_ZERO, *skips])}) AS shared_{n}")
+            sums.append(f"{_number(whole)} - ({_add(skips)}) AS shared_{n}")
             distance = f"gap_{n} * ({scale} / shared_{n})"
         if preparation.distance == "euclidean":
             distance = f"SQRT({distance})"
@@ -236,6 +235,14 @@ def _distances(
             distance = f"CASE WHEN shared_{n} > 1e-9 THEN {distance} ELSE {apart} END"
         distances.append(f"{distance} AS d_{n}")
     return sums, distances
+
+
+def _add(terms: Sequence[str]) -> str:
+    if len(terms) > _LONGEST_SUM:
+        # DuckDB takes minutes to plan one sum of hundreds of terms.
+        return _add([f"({_add(terms[i : i + 16])})" for i in range(0, len(terms), 16)])
+    # The zero makes each addition a floating-point one, where literals would be decimals.
+    return " + ".join(["CAST(0 AS DOUBLE PRECISION)", *terms])
 
 
 def _compare(column: Column, x: str, value: float | None, distance: str) -> tuple[str, str]:

@@ -46,7 +46,8 @@ class Converter:
         marks = {column.decimal for column in self.recorded.values()} - {None}
         decimal = self.spec.data.decimal or (marks.pop() if len(marks) == 1 else None)
         reading = self.reading.model_copy(update={"decimal": decimal, "columns": self.recorded})
-        return pd.DataFrame(typed, copy=False), reading
+        # Copying joins the columns into blocks, without which pandas is slow on wide frames.
+        return pd.DataFrame(typed, copy=len(typed) > 90), reading
 
     def _was(self, name: str) -> ColumnReading | None:
         return self.earlier.columns.get(name) if self.earlier else None
@@ -90,7 +91,9 @@ class Converter:
             name,
             f"has numbers such as {quoted(example)}, whose mark could be a decimal mark or "
             "separate thousands",
-            'Set data.decimal to "." or ",", as in data: {path: ..., decimal: ","}.',
+            "Save it as the fitted table was saved, or set data.decimal."
+            if earlier
+            else 'Set data.decimal to "." or ",", as in data: {path: ..., decimal: ","}.',
         )
         return "."
 

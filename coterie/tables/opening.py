@@ -23,9 +23,9 @@ from coterie.tables.remote import file_system, public_name, transfer
 from coterie.tables.source import Request, Source
 from coterie.tables.typed import Partitions, read_frame
 
-_PACKERS: dict[bytes, Callable[[Path], Any]] = {
+_PACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _OTHER_FORMATS = {".json", ".jsonl", ".xml", ".html", ".pdf", ".sav", ".dta", ".rds", ".feather"}
@@ -136,23 +136,23 @@ def _first_bytes(path: Path) -> bytes:
 def _unpack(path: Path, name: str, scratch: Path) -> Path:
     """The file itself, or a copy of what it holds if it is compressed."""
     start = _first_bytes(path)
-    limit = max(FREE_UNPACKED_BYTES, MAX_UNPACK_RATIO * path.stat().st_size)
     try:
-        with ExitStack() as stack:
+        with path.open("rb") as raw, ExitStack() as stack:
             if start.startswith(b"PK\x03\x04"):
-                archive = stack.enter_context(zipfile.ZipFile(path))
+                archive = stack.enter_context(zipfile.ZipFile(raw))
                 if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                     size = sum(member.file_size for member in archive.infolist())
-                    _check_unpacked(size, min(limit, MAX_WORKBOOK_BYTES), name)
+                    limit = min(_allowance(path.stat().st_size), MAX_WORKBOOK_BYTES)
+                    _check_unpacked(size, limit, name)
                     return path
                 packed = stack.enter_context(archive.open(_only_member(archive, name)))
             elif unpacker := next((u for m, u in _PACKERS.items() if start.startswith(m)), None):
-                packed = stack.enter_context(unpacker(path))
+                packed = stack.enter_context(unpacker(raw))
             else:
                 return path
             copy = stack.enter_context((scratch / "unpacked").open("wb"))
             while block := packed.read(2**22):
-                _check_unpacked(copy.tell() + len(block), limit, name)
+                _check_unpacked(copy.tell() + len(block), _allowance(raw.tell()), name)
                 copy.write(block)
     except (
         OSError,
@@ -175,6 +175,10 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     if len(members) != 1:
         raise DataError("unreadable", f"{name} holds {listed(members)}. Unpack it and name one.")
     return members[0]
+
+
+def _allowance(packed_bytes: int) -> int:
+    return max(FREE_UNPACKED_BYTES, MAX_UNPACK_RATIO * packed_bytes)
 
 
 def _check_unpacked(size: int, limit: int, name: str) -> None:

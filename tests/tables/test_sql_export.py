@@ -67,9 +67,10 @@ def customers(seed, *, later=False):
     return frame.assign(**{ID: [f"{seed}-{i:03}" for i in range(n)]})
 
 
-def fit(settings):
+def fit(settings, frame=None):
     """A model whose points are some rows of the table, blanks and all."""
-    dataset = load_dataset(parse_spec({"id": ID, **settings}), customers(0))
+    spec = parse_spec({"id": ID, **settings})
+    dataset = load_dataset(spec, customers(0) if frame is None else frame)
     preparation = learn(dataset.frame, np.arange(len(dataset.frame)), dataset.spec)
     model = Model(
         algorithm="pam",
@@ -109,6 +110,15 @@ def test_the_query_assigns_as_the_model_does(database, study):
     assert list(found) == [ID, "segment"]
     assert found.sort_values(ID).to_numpy().tolist() == expected.iloc[:, :2].to_numpy().tolist()
     assert expected["segment"].nunique() > 3 and expected["segment"].iloc[-1] == 0
+
+
+def test_a_model_with_many_features(database):
+    dialect, run = database
+    values = np.random.default_rng(0).normal(size=(50, 70))
+    frame = pd.DataFrame(values).add_prefix("x").assign(**{ID: range(50)})
+    model, dataset = fit({}, frame)
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table")).sort_values(ID)
+    assert found["segment"].tolist() == assign_dataset(model, dataset)["segment"].tolist()
 
 
 def test_numbers_stored_as_text_and_a_table_without_ids(database):
