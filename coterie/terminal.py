@@ -107,7 +107,7 @@ def written(paths: Sequence[Path]) -> str:
 
 
 def dataset(checked: Dataset) -> str:
-    columns = [(name, feature.type) for name, feature in (checked.spec.features or {}).items()]
+    columns = [(name, str(feature.type)) for name, feature in (checked.spec.features or {}).items()]
     columns += [(name, f"left out: {reason}") for name, reason in checked.left_out.items()]
     return lines(
         f"No problems in {len(checked.frame):,} rows, identified by {checked.ids.name}.",
@@ -183,7 +183,25 @@ def difference(found: Difference) -> str:
 
 
 def explanation(found: Explanation) -> str:
-    raise NotImplementedError
+    def cell(value: float | str | None) -> str:
+        return f"{value:,.10g}" if isinstance(value, float) else str(value)
+
+    distances = [(d.segment, f"{d.distance:.3f}", d.label) for d in found.distances]
+    reasons = [(f"{r.pull:+.0%}", r.column, cell(r.value)) for r in found.reasons]
+    pulls = [
+        f"Each feature's pull towards segment {found.distances[0].segment} "
+        f"and away from segment {found.rival}:",
+        *table(["Pull", "Feature", "Value"], reasons, left=1),
+    ]
+    return lines(
+        f"{found.id} is in segment {found.segment}: {found.label}",
+        [] if found.margin is None else [f"Margin: {found.margin:.2f} (0 is on a border, 1 firm)"],
+        [f"Flags: {found.flags}"] if found.flags else [],
+        "",
+        table(["Segment", "Distance", "Label"], distances, left=2),
+        "",
+        pulls if reasons else [],
+    )
 
 
 def verification(outcome: Verification) -> str:

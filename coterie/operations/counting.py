@@ -15,7 +15,7 @@ class Counts:
     flags: Counter[str] = field(default_factory=Counter)
 
     def add(self, assignments: pd.DataFrame) -> pd.DataFrame:
-        self.sizes.update(assignments["segment"].value_counts().to_dict())
+        self.sizes.update(dict(assignments["segment"].value_counts()))
         for text, count in assignments["flags"].value_counts().items():
             if text and count:
                 self.flags.update(dict.fromkeys(str(text).split("; "), count))

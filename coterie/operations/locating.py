@@ -1,13 +1,15 @@
 """Finding one row of a run in its table, to explain it."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from coterie.operations.explaining import Explanation, explain_row
 from coterie.operations.intake import Table
 from coterie.operations.scoring import batches
 from coterie.schemas.errors import DataError
 from coterie.schemas.text import quoted
-from coterie.store.run_folder import RunFolder
+from coterie.store.run_folder import ASSIGNMENTS, RunFolder
+from coterie.tables.writing import assignment_chunks
 
 
 def explain_id(run: RunFolder, id: str, table: Table, *, url: str | None) -> Explanation:
@@ -27,4 +29,15 @@ def explain_id(run: RunFolder, id: str, table: Table, *, url: str | None) -> Exp
 
 
 def _check_unchanged(run: RunFolder, id: str, explanation: Explanation) -> None:
-    raise NotImplementedError
+    """Today's table may explain a different answer from the one that the run gave."""
+    recorded = [
+        (line["segment"], line["margin"])
+        for chunk in assignment_chunks(run.file(ASSIGNMENTS))
+        for line in chunk.filter(pc.equal(chunk.column(0), id)).to_pylist()
+    ]
+    if recorded != [(explanation.segment, explanation.margin)]:
+        raise DataError(
+            "data_changed",
+            f"The table has changed since this run: the row {quoted(id)} is not what it assigned. "
+            "Give --data with the table as it was, or with today's to explain the row as it is.",
+        )

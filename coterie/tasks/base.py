@@ -20,7 +20,10 @@ R = TypeVar("R")
 RETRY_DELAYS = [1.0, 3.0]
 
 
-class Sealed(opaque):
+_Opaque: Any = opaque  # mypy cannot read its type parameter.
+
+
+class Sealed(_Opaque):
     """An argument that Prefect passes on unopened."""
 
     def __getnewargs__(self) -> tuple[Any]:
