@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ def _by_nearest_point(rule: Prototypes, points: Space, space: Space) -> Placemen
     return Placement(groups, found.distance, 1 - ratio)
 
 
-def unusable_flags(frame: pd.DataFrame, policies: dict[str, str]) -> np.ndarray:
+def unusable_flags(frame: pd.DataFrame, policies: Mapping[str, str]) -> np.ndarray:
     """Flag blanks, and the rows that they keep out of the segments."""
     flags = np.zeros(len(frame), np.uint8)
     empty = np.ones(len(frame), bool)

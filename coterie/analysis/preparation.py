@@ -50,6 +50,8 @@ def learn(frame: pd.DataFrame, rows: np.ndarray, spec: Spec) -> Preparation:
     # Rows that share no column count as far apart: two standard deviations in every column.
     steps = np.array([column.weight for column in columns]) * 2
     no_overlap = {"gower": 1, "manhattan": steps.sum(), "euclidean": np.linalg.norm(steps)}
+    if all(column.type == "asymmetric" for column in columns):
+        no_overlap["gower"] = 0  # two rows with nothing present are alike
     return Preparation(distance=distance, columns=columns, no_overlap=float(no_overlap[distance]))
 
 

@@ -56,6 +56,14 @@ class Method(ABC):
         """Why it cannot run on this data, if it cannot."""
         return None
 
+    def quick(self) -> Method:
+        """The method as it runs on simulated tables, of which there are many."""
+        return self
+
+    def with_k(self) -> Method | None:
+        """The method told how many groups to find, if it can be."""
+        return self if self.takes_k else None
+
     def extend(self, fit: Fit, sample: Space, everything: Space) -> Fit:
         """Improve a fit on the sample with all rows, where that takes linear time."""
         return fit

@@ -38,6 +38,9 @@ class Hierarchical(Method):
             ks, settings = [trees.groups_at(tree, self.height)], {"height": self.height}
         return [Fit(self, trees.cut(tree, k), settings=settings, state=tree) for k in ks]
 
+    def with_k(self) -> Method:
+        return Hierarchical(self.linkage)
+
     def refit(self, fit: Fit, space: Space, rng: np.random.Generator) -> np.ndarray:
         # Heights depend on the number of rows, so a refit keeps k instead.
         return trees.cut(grow(space, self.linkage), min(fit.k, len(space)))

@@ -55,6 +55,9 @@ class Kamila(Method):
                 fits.append(Fit(self, labels, settings={"starts": self.starts}, state=rule))
         return fits
 
+    def quick(self) -> Method:
+        return Kamila(1)
+
     def rule(self, fit: Fit, sample: Space) -> Rule:
         return fit.state
 

@@ -64,6 +64,9 @@ class KMeans(Method):
         objective = float(np.square(found.distance).sum())
         return Fit(self, labels, objective, {"starts": self.starts}, centres[used])
 
+    def quick(self) -> Method:
+        return KMeans(min(self.starts, 2))
+
     def extend(self, fit: Fit, sample: Space, everything: Space) -> Fit:
         if len(everything) == len(sample):
             return fit
@@ -104,8 +107,8 @@ def _spread_out(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
     total = float(n)
     for group in range(len(draws)):
         lowest = 1e300
-        for draw in draws[group, : 1 if group == 0 else None]:
-            row, left = 0, draw * total - closest[0]
+        for attempt in range(draws.shape[1] if group else 1):
+            row, left = 0, draws[group, attempt] * total - closest[0]
             while left >= 0 and row < n - 1:
                 row += 1
                 left -= closest[row]
@@ -188,10 +191,11 @@ def _move_singly(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> f
                 square = 0.0
                 for j in range(width):
                     square += (rows[i, j] - centres[group, j]) ** 2
+                cost = square * sizes[group] / (sizes[group] + 1)
                 if group == old:
                     objective += square
                     saving = square * sizes[old] / (sizes[old] - 1) if sizes[old] > 1 else 0.0
-                elif (cost := square * sizes[group] / (sizes[group] + 1)) < lowest:
+                elif cost < lowest:
                     new, lowest = group, cost
             if lowest < saving * (1 - 1e-6):
                 moved, labels[i] = True, new

@@ -1,0 +1,229 @@
+"""Labels, traits, rules and narratives that are true of a segment's members.
+
+Conditions are searched on a sample, and every share that is stated is counted on all rows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coterie.analysis.profiling import ColumnProfile, Members
+from coterie.analysis.wording import holds, phrase, round_outward, rounded
+from coterie.schemas.model import Column
+from coterie.schemas.result import REAL_EFFECT
+from coterie.schemas.segments import Condition, Description, Summary, Trait
+
+TRUE_OF = 0.75
+_SEARCHED_ROWS = 5_000
+_SEARCHED_COLUMNS = 10
+_LEAST_LEAD = 0.1
+
+
+@dataclass(frozen=True)
+class Words:
+    label: str
+    narrative: str
+    traits: list[Trait]
+    rule: Description | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Option:
+    condition: Condition
+    column: Column
+    true: np.ndarray
+    """Among the searched rows."""
+
+    @property
+    def text(self) -> str:
+        return phrase(self.condition, self.column.type)
+
+
+class _Describer:
+    def __init__(
+        self, frame: pd.DataFrame, members: Members, order: np.ndarray, labels: np.ndarray
+    ) -> None:
+        self.frame, self.members = frame, members
+        self.used = np.zeros(len(frame), bool)
+        self.used[order] = True
+        # A small segment lends more of its rows, with a lower weight for each.
+        picked = [
+            np.flatnonzero(labels == label)[: max(len(rows) * _SEARCHED_ROWS // len(order), 200)]
+            for label, rows in zip((*range(len(members.segments)), -1), members.rows, strict=True)
+        ]
+        self.searched = frame.take(order[np.concatenate(picked)])
+        self.labels = labels[np.concatenate(picked)]
+        ratios = [len(rows) / max(len(p), 1) for rows, p in zip(members.rows, picked, strict=True)]
+        self.weights = np.array(ratios)[self.labels]
+
+    def options(self, column: Column, position: int) -> list[_Option]:
+        cells = self.searched[column.name]
+        own = cells[self.labels == position].dropna()
+        tests: list[tuple[str, float | str]] = []
+        if own.empty:
+            return []
+        if column.levels is not None:
+            tests = [("==", own.mode().iloc[0])]
+            if column.type == "ordinal":
+                levels = own.sort_values().iloc[[len(own) // 5, len(own) * 4 // 5]]
+                tests += zip((">=", "<="), levels, strict=True)
+            else:
+                tests += [("!=", level) for level in cells.value_counts().index[:4]]
+        else:
+            low, quarter, three, high = np.nanquantile(cells, [0, 0.25, 0.75, 1])
+            spread = (three - quarter) or (high - low) / 4
+            for share in (0.02, 0.1, 0.2):
+                floor = float(np.quantile(own, share, method="lower"))
+                ceiling = float(np.quantile(own, 1 - share, method="higher"))
+                whole = bool((own == own.round()).all())
+                step = max(spread, 4) if whole else spread
+                tests.append((">=", round_outward(floor, step, up=False)))
+                tests.append(("<=", round_outward(ceiling, step, up=True)))
+            ends = {("<=", low): ("==", low), (">=", high): ("==", high)}
+            tests = [ends.get(test, test) for test in tests]
+        conditions = [
+            Condition.model_validate({"column": column.name, "operator": operator, "value": value})
+            for operator, value in dict.fromkeys(tests)
+        ]
+        return [_Option(c, column, holds(c, self.searched)) for c in conditions]
+
+    def fit(self, true: np.ndarray, position: int) -> float:
+        """The F1 of a set of rows as a description of the segment."""
+        own = self.labels == position
+        return (
+            2 * float(self.weights @ (true & own)) / float(self.weights @ true + self.weights @ own)
+        )
+
+    def combine(self, options: list[_Option], position: int, most: int) -> list[_Option]:
+        """Add conditions while each adds something, which keeps correlated columns out."""
+        chosen: list[_Option] = []
+        true = np.ones(len(self.labels), bool)
+        while options and len(chosen) < most:
+            best = max(options, key=lambda option: self.fit(true & option.true, position))
+            if self.fit(true & best.true, position) < self.fit(true, position) + 0.02 * bool(
+                chosen
+            ):
+                break
+            chosen.append(best)
+            true = true & best.true
+            options = [option for option in options if option is not best]
+        return chosen
+
+    def trait(
+        self, options: list[_Option], position: int, effect: float
+    ) -> tuple[_Option, Trait] | None:
+        """The column's best condition that holds for most members and for fewer others."""
+        sides = {">=": effect > 0, "<=": effect < 0}
+        options = [o for o in options if o.column.levels or sides.get(o.condition.operator, True)]
+        for option in sorted(options, key=lambda o: -self.fit(o.true, position))[:3]:
+            true = holds(option.condition, self.frame)
+            share = float(true[self.members.rows[position]].mean())
+            overall = np.count_nonzero(true & self.used) / np.count_nonzero(self.used)
+            if share >= TRUE_OF and share - overall >= _LEAST_LEAD:
+                return option, Trait(
+                    text=option.text,
+                    condition=option.condition,
+                    share=share,
+                    population_share=overall,
+                )
+        return None
+
+    def rule(self, options: list[_Option], position: int) -> Description | None:
+        chosen = self.combine(options, position, 3)
+        true = np.logical_and.reduce([self.used, *(holds(o.condition, self.frame) for o in chosen)])
+        rows = self.members.rows[position]
+        if not chosen or not (hits := np.count_nonzero(true[rows])):
+            return None
+        return Description(
+            text=" and ".join(option.text for option in chosen),
+            precision=hits / np.count_nonzero(true),
+            recall=hits / len(rows),
+        )
+
+
+def describe(
+    frame: pd.DataFrame,
+    members: Members,
+    order: np.ndarray,
+    labels: np.ndarray,
+    columns: list[Column],
+    profiles: dict[str, ColumnProfile],
+) -> list[Words]:
+    describer = _Describer(frame[[column.name for column in columns]], members, order, labels)
+    outside = [name for name in profiles if name not in describer.frame]
+    described: list[Words] = []
+    for position, rows in enumerate(members.segments):
+        own = {name: found.segments[position] for name, found in profiles.items()}
+        telling = sorted(columns, key=lambda c: -abs(own[c.name].effect))[:_SEARCHED_COLUMNS]
+        options = {column.name: describer.options(column, position) for column in telling}
+        found = [
+            pair
+            for name, some in options.items()
+            if abs(own[name].effect) >= REAL_EFFECT
+            and (pair := describer.trait(some, position, own[name].effect))
+        ]
+        terms = describer.combine([option for option, _ in found], position, 2)
+        found.sort(key=lambda pair: terms.index(pair[0]) if pair[0] in terms else 2)
+        typical = abs(own[telling[0].name].effect) < REAL_EFFECT
+        label = _label(terms) or ("Near the average" if typical else "No shared trait")
+        if any(label == earlier.label for earlier in described):
+            label = f"{label} ({position + 1})"
+        traits = [trait for _, trait in found[:4]]
+        remarks = [_remark(name, own[name], profiles[name].overall) for name in outside]
+        described.append(
+            Words(
+                label,
+                _narrative(len(rows), len(order), traits, typical, remarks),
+                traits,
+                describer.rule([option for some in options.values() for option in some], position),
+            )
+        )
+    return described
+
+
+def _label(terms: list[_Option]) -> str:
+    parts = []
+    for term in terms:
+        name, operator = term.column.name, term.condition.operator
+        if term.column.type == "numeric" and operator != "==":
+            side = "high" if operator == ">=" else "low"
+            side = side if parts else side.capitalize()
+            parts.append(f"{side} {name} ({term.text.removeprefix(name).strip()})")
+        else:
+            parts.append(term.text)
+    return ", ".join(parts)
+
+
+def _remark(name: str, own: Summary, overall: Summary) -> tuple[float, str]:
+    if own.level is not None and own.shares and overall.shares:
+        figures = f"{own.shares[own.level]:.0%} against {overall.shares[own.level]:.0%}"
+        return abs(own.effect), f"{name} is {own.level} for {figures} overall"
+    figures = f"{rounded(own.mean or 0)} against {rounded(overall.mean or 0)}"
+    return abs(own.effect), f"{name} averages {figures} overall"
+
+
+def _narrative(
+    size: int, total: int, traits: list[Trait], typical: bool, remarks: list[tuple[float, str]]
+) -> str:
+    sentences = [f"This segment holds {size:,} of {total:,} rows ({size / total:.0%})."]
+    if traits:
+        first, *others = traits[:3]
+        sentences.append(
+            f"What marks it most is {first.text}, true of {first.share:.0%} of its members "
+            f"against {first.population_share:.0%} of all rows."
+        )
+        if others:
+            more = " and ".join(f"{trait.text} ({trait.share:.0%})" for trait in others)
+            sentences.append(f"Most also match {more}.")
+    elif typical:
+        sentences.append(
+            "It lies within half a standard deviation of the average on every feature."
+        )
+    else:
+        sentences.append("No single trait holds for three quarters of its members.")
+    if notable := [text for effect, text in sorted(remarks, reverse=True)[:2] if effect >= 0.25]:
+        sentences.append(f"Outside the fit, {'; '.join(notable)}.")
+    return " ".join(sentences)

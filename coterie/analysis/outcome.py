@@ -1,0 +1,63 @@
+"""The chosen fit carried to every row, with its groups numbered as segments."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.analysis.agreement import group_sizes, renumber
+from coterie.analysis.algorithms.base import Fit
+from coterie.analysis.assignment import Placement, place
+from coterie.analysis.ground import Ground
+from coterie.analysis.threads import in_threads
+from coterie.schemas.model import Prototypes, Rule
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rule: Rule
+    placed: Placement
+    """In the order of the ground's rows."""
+    labels: np.ndarray
+    """Each row's segment id less one: 0 for the largest segment, -1 for noise."""
+    rule_groups: np.ndarray
+    """Each segment's group in the rule."""
+    fit_groups: np.ndarray
+    """Each segment's group in the fit."""
+    sizes: np.ndarray
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+
+def extend(fits: list[Fit], ground: Ground) -> list[Fit]:
+    if len(ground.sample) == len(ground.everything):
+        return fits
+    return in_threads(lambda fit: fit.method.extend(fit, ground.sample, ground.everything), fits)
+
+
+def carry(fit: Fit, ground: Ground) -> Outcome:
+    """Every row is placed by the stored rule, so `assign` gives training rows the same answer."""
+    rule = fit.method.rule(fit, ground.sample)
+    placed = place(rule, ground.everything)
+    held = np.flatnonzero(group_sizes(placed.groups, fit.k))
+    if len(held) < fit.k and isinstance(rule, Prototypes):
+        rule = _only_groups(rule, held)
+        placed = place(rule, ground.everything)
+    sizes = group_sizes(placed.groups)
+    by_size = np.argsort(-sizes, kind="stable")
+    labels = np.append(np.argsort(by_size), -1).astype(np.int8)[placed.groups]
+    return Outcome(rule, placed, labels, by_size, held[by_size], sizes[by_size])
+
+
+def _only_groups(rule: Prototypes, held: np.ndarray) -> Prototypes:
+    """Blanks can put unlike rows at distance 0, so that a group loses all its rows to another."""
+    kept = np.flatnonzero(np.isin(rule.groups, held))
+    return Prototypes(
+        kind=rule.kind,
+        points=[rule.points[at] for at in kept],
+        groups=renumber(np.array(rule.groups)[kept]).tolist(),
+        reach=rule.reach and [rule.reach[group] for group in held],
+    )

@@ -1,0 +1,16 @@
+"""Loading the kernels, or compiling them on a first run, before the study needs them."""
+
+import numpy as np
+
+from coterie.analysis.algorithms.kmeans import KMeans
+from coterie.analysis.algorithms.pam import Pam
+from coterie.analysis.distances import SQUARED, Metric, Space
+from coterie.analysis.indices import score
+from coterie.analysis.neighbours import reachability_tree
+
+
+def warm_up() -> None:
+    rng = np.random.default_rng(0)
+    space = Space(rng.random((2, 8)), Metric("euclidean", np.full(2, SQUARED), np.ones(2)))
+    score(space, [method.fit(space, [2], rng)[0].labels for method in (KMeans(1), Pam())])
+    reachability_tree(space, np.zeros(len(space)))

@@ -1,0 +1,54 @@
+"""Conditions on rows: testing them, rounding their thresholds and putting them in words."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from coterie.schemas.segments import Condition
+from coterie.schemas.spec import FeatureType
+
+
+def holds(condition: Condition, frame: pd.DataFrame) -> np.ndarray:
+    """For which rows a condition is true. It is never true of a blank."""
+    cells = frame[condition.column]
+    if cells.dtype == "category":
+        values, target = cells.cat.codes.to_numpy(), cells.cat.categories.get_loc(condition.value)
+        known = values >= 0
+    else:
+        values, target = cells.to_numpy(), condition.value
+        known = ~np.isnan(values)
+    compare = {"<=": np.less_equal, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal}
+    return compare[condition.operator](values, target) & known
+
+
+def round_outward(value: float, spread: float, *, up: bool) -> float:
+    """Round to a step well under the column's spread, away from the rows that must be covered."""
+    scale = min(spread, abs(value)) or 1
+    digits = -math.floor(math.log10(scale / 4))
+    scaled = round(value * 10.0**digits, 6)
+    return round((math.ceil if up else math.floor)(scaled) / 10.0**digits, digits) + 0.0
+
+
+def exact(value: float) -> str:
+    """A threshold as it is tested, with separators except where it looks like a year."""
+    return f"{value:.0f}" if value in range(1800, 2200) else f"{value:,.12g}"
+
+
+def rounded(value: float) -> str:
+    if abs(value) >= 100:
+        return exact(round(value))
+    return f"{value:.3g}"
+
+
+def phrase(condition: Condition, kind: FeatureType) -> str:
+    name, operator, value = condition.column, condition.operator, condition.value
+    if isinstance(value, str):
+        forms = {"==": "{}", "!=": "not {}", ">=": "{} or above", "<=": "{} or below"}
+        return f"{name}: {forms[operator].format(value)}"
+    if operator == "==" and value == 0:
+        return f"no {name}"
+    if kind == "asymmetric":
+        return f"with {name}"
+    signs = {"==": "=", "!=": "≠", ">=": "≥", "<=": "≤"}
+    return f"{name} {signs[operator]} {exact(value)}"
