@@ -270,11 +270,9 @@ def _less(x: str, value: float) -> str:
 
 
 def _number(value: float) -> str:
-    """With every digit, and an exponent, without which DuckDB would read a decimal."""
-    if float(value).is_integer() and abs(value) < 1e15:
-        return str(int(value))
+    """With a point, or SQLite would divide integers, and an exponent, or DuckDB would round."""
     text = repr(float(value))
-    return text if "e" in text else f"{text}e0"
+    return text if "e" in text or text.endswith(".0") else f"{text}e0"
 
 
 def _spellings(texts: Iterable[str]) -> str:

@@ -41,7 +41,9 @@ STUDIES = {
     },
     "manhattan": {"features": NUMBERS, "distance": "manhattan", "prepare": {"scale": "robust"}},
     "gower": {"features": MIXED},
-    "gower with imputing": {"features": MIXED | {CITY: {"if_missing": "impute"}}},
+    "gower with imputing": {
+        "features": MIXED | dict.fromkeys([CITY, "select"], {"if_missing": "impute"})
+    },
     "gower full of ties": {"features": CATEGORIES | {"select": {}}, "preset": "textbook"},
     "gower without overlap": {"features": {"vip": "asymmetric", "tier": TIER}},
 }
