@@ -170,8 +170,10 @@ def fit(frame: pd.DataFrame, /, **settings: Any) -> Study:
         dataset = load_dataset(parse_spec(settings), frame)
         import_prefect()
         from coterie.flows.analysis import analyse
+        from coterie.flows.compute import computing
 
-        return analyse(dataset)
+        with computing(dataset.spec.compute):
+            return analyse(dataset)
 
 
 def check(source: str | Path) -> Dataset:

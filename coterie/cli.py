@@ -2,6 +2,8 @@
 
 import gc
 import json as json_format
+import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -286,8 +288,11 @@ def _failure(error: BaseException) -> tuple[str, list[str], int]:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # BLAS is held to one thread anyway, and its idle ones spin while NumPy and SciPy load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A command makes few cycles, and the default threshold costs a tenth of its start-up.
     gc.set_threshold(100_000, 20, 20)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = invoke(sys.argv[1:])
     except BrokenPipeError:

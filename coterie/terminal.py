@@ -81,7 +81,8 @@ def study(result: Result, run: RunFolder) -> str:
         (s.id, f"{s.size:,}", f"{s.share:.1%}", _figure(s.jaccard), s.label)
         for s in result.segments
     ]
-    left_out = [f"{name} ({reason})" for name, reason in result.left_out.items()]
+    unused = [name for name in result.left_out if name not in (result.id_column, *result.overall)]
+    left_out = [f"{name} ({result.left_out[name]})" for name in unused]
     unmet = [check for check in result.requirements if not check.passed]
     return lines(
         result.headline,

@@ -1,9 +1,10 @@
 """Where the steps of a flow run: on its own threads, or on Dask."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from prefect.context import FlowRunContext
+from threadpoolctl import threadpool_limits
 
 from coterie.schemas.extras import require_extra
 from coterie.schemas.spec import Compute
@@ -16,11 +17,14 @@ def computing(compute: Compute) -> Iterator[None]:
     A deployment learns this only once it is running, which is too late for `with_options`.
     """
     context = FlowRunContext.get()
-    if compute.dask is None or context is None:
-        yield
-        return
-    require_extra("prefect_dask", "dask")
-    from coterie.flows.dask_runner import dask_runner
+    with ExitStack() as stack:
+        # Steps already fill the cores, and BLAS adds in another order with more threads.
+        # Dask starts its workers with the same limit.
+        stack.enter_context(threadpool_limits(1, "blas"))
+        if compute.dask and context:
+            require_extra("prefect_dask", "dask")
+            from coterie.flows.dask_runner import dask_runner
 
-    with dask_runner(compute.dask) as runner, context.model_copy(update={"task_runner": runner}):
+            runner = stack.enter_context(dask_runner(compute.dask))
+            stack.enter_context(context.model_copy(update={"task_runner": runner}))
         yield

@@ -4,10 +4,15 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from coterie.schemas.dataset import Dataset
+from coterie.schemas.errors import DataError
 from coterie.schemas.model import Model
+from coterie.schemas.text import counted, quoted
+from coterie.tables.sampling import hash_ids
 from coterie.tasks.partitions import assign_partition
 
 # Results wait in memory to be written in order, so only this many files are under way at once.
@@ -21,11 +26,25 @@ def assigned_partitions(model: Model, dataset: Dataset) -> Iterator[pd.DataFrame
         for number, address in enumerate(dataset.partitions, 1)
     )
     pending = deque(islice(submitted, WINDOW))
-    offset = 0
+    offset, hashes = 0, []
     while pending:
         frame = pending.popleft().result()
         pending.extend(islice(submitted, 1))
-        if dataset.spec.id is None:
+        if dataset.spec.id in (None, "row"):
             frame[frame.columns[0]] += offset
+        else:
+            hashes.append(hash_ids(pa.array(frame.iloc[:, 0])))
         offset += len(frame)
         yield frame
+    if hashes:
+        _check_distinct(np.concatenate(hashes), dataset)
+
+
+def _check_distinct(hashes: np.ndarray, dataset: Dataset) -> None:
+    hashes.sort()
+    if repeats := np.count_nonzero(hashes[1:] == hashes[:-1]):
+        raise DataError(
+            "repeated_id",
+            f"{dataset.reading.source}: {quoted(dataset.spec.id)} repeats an id of another file in "
+            f"{counted(int(repeats), 'row')}. Give each row its own id.",
+        )

@@ -1,9 +1,11 @@
 """Work that is worth doing while Prefect's API boots."""
 
+from coterie.analysis import warming
 from coterie.schemas.spec import Spec
 
 
 def warm_up(spec: Spec) -> None:
+    warming.warm_up()
     if spec.report.formats:
         from coterie.report.preload import preload
 
