@@ -4,13 +4,16 @@ import base64
 from collections.abc import Callable
 from pathlib import Path
 
+from PIL import Image
+
 from coterie.schemas.errors import SpecError
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
+BODY_FONT = TEMPLATES / "fonts" / "Inter-Regular.ttf"
 
 # The fonts ship with the package, so that pages break in the same places on every machine.
 _FONTS = {
-    "Inter-Regular.ttf": ("Coterie Sans", 400),
+    BODY_FONT.name: ("Coterie Sans", 400),
     "Inter-SemiBold.ttf": ("Coterie Sans", 600),
     "NotoSerif-Regular.ttf": ("Coterie Serif", 400),
 }
@@ -47,8 +50,6 @@ def logo_address(location: str) -> str:
 
 
 def _is_picture(path: Path, content: bytes, kind: str) -> bool:
-    from PIL import Image
-
     if kind == "svg+xml":
         return b"<svg" in content
     try:

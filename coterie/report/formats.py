@@ -1,10 +1,15 @@
 """Numbers and names, written as a person would write them."""
 
 import math
-import unicodedata
 from datetime import UTC, datetime
+from functools import cache
+
+from PIL import ImageFont
+
+from coterie.report.assets import BODY_FONT
 
 BLANK = "–"
+_EM = 1000
 _LARGE = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
 
 
@@ -62,7 +67,7 @@ def percent(share: float | None) -> str:
         return "<0.1%"
     if 0.995 <= share < 1 - 1e-9:
         return ">99%"
-    return f"{share:.1%}".replace(".0%", "%") if share < 0.1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
 def day(moment: datetime) -> str:
@@ -79,7 +84,7 @@ def upper_first(text: str) -> str:
 
 
 def width(text: str) -> float:
-    """About how wide the text is set, in ems."""
+    """How wide the text is in the body font, in ems."""
     return sum(map(_letter_width, text))
 
 
@@ -103,12 +108,17 @@ def _fitting(text: str, ems: float) -> str:
     return text
 
 
+@cache
 def _letter_width(letter: str) -> float:
-    if unicodedata.east_asian_width(letter) in "WF" or letter in "mwMW%@…":
-        return 1.0
-    if letter in " .,:;'!|()ijlftrI":
-        return 0.33
-    return 0.72 if letter.isupper() else 0.62
+    # Other scripts are set in the machine's own fonts, so their widths are a generous guess.
+    if "\u0500" <= letter < "\u2000":
+        return 0.7
+    return 1.0 if letter >= "\u2300" else _body_font().getlength(letter) / _EM
+
+
+@cache
+def _body_font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(BODY_FONT, _EM, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _magnitude(size: float) -> int:

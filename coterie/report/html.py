@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 
 from coterie.report import profile
-from coterie.report.canvas import THIRD
+from coterie.report.canvas import HALF, THIRD
 from coterie.report.charts import choice, flows, maps, profiles, separation, trees
 from coterie.report.formats import clip, day, percent, upper_first
 from coterie.report.pages import render_page
@@ -37,6 +37,7 @@ LIMITS = {
     "candidates": 300,
     "spec_line_ems": 1000,
 }
+_CAPTION_HEIGHT = 50
 _MAP_TITLES = {
     "pca": "Principal components",
     "pcoa": "Principal coordinates",
@@ -60,6 +61,7 @@ def render_html(study: Study) -> str:
     title = clip(settings.title or upper_first(result.name), 48)
     facts = [result.population, settings.author, result.run and day(result.run.created)]
     byline = " · ".join(clip(fact, 80) for fact in facts if fact)
+    page_one = plan_page_one(result, title, byline, settings.paper)
     return render_page(
         "study.html",
         settings,
@@ -69,12 +71,22 @@ def render_html(study: Study) -> str:
         byline=byline,
         result=result,
         limits=LIMITS,
-        page_one=plan_page_one(result, title, byline, settings.paper),
+        page_one=page_one,
+        opening_chart=_opening_chart(result, page_one.spare),
         spec_lines=_spec_lines(study.spec),
         **_profile_section(result),
         **_choice_section(study),
         **_validation_section(study),
     )
+
+
+def _opening_chart(result: Result, room: int) -> Markup | None:
+    """The top of the profile plot, where a few segments leave page one room for it."""
+    if not room or len(result.segments) > profiles.MOST_PANELS:
+        return None
+    most = min(profiles.features_fitting(room - _CAPTION_HEIGHT), LIMITS["distributions"])
+    columns = profile.by_separation(result)[:most]
+    return profiles.profile_panels(result, result.segments, columns, len(result.segments))
 
 
 def _profile_section(result: Result) -> dict[str, Any]:
@@ -144,7 +156,9 @@ def _choice_section(study: Study) -> dict[str, Any]:
 
 def _contenders(result: Result) -> list[Candidate]:
     """The chosen fit, the runner-up, and each other family's fit nearest to the chosen k."""
-    chosen, runner_up = result.chosen, result.selection.runner_up
+    # The candidates' own copy of the chosen fit was scored on the same rows as the others.
+    chosen = next(fit for fit in result.candidates if fit.rejected_because is None)
+    runner_up = result.selection.runner_up
     leading = [chosen, runner_up] if runner_up else [chosen]
     nearest: dict[str, Candidate] = {}
     for fit in sorted(result.candidates, key=lambda fit: abs(fit.k - chosen.k)):
@@ -158,20 +172,21 @@ def _contenders(result: Result) -> list[Candidate]:
 def _validation_section(study: Study) -> dict[str, Any]:
     result, figures = study.result, study.figures
     average = result.validation.silhouette
+    across = THIRD if len(figures.maps) == 3 else HALF
     return {
         "silhouettes": separation.silhouettes(figures.silhouettes, result.segments, average),
         "distance_matrix": separation.distance_matrix(figures.distances, figures.distance_segments),
         "matrix_rows": len(figures.distances),
-        "maps": [_map_view(view, result.chosen) for view in figures.maps],
+        "maps": [_map_view(view, result.chosen, across) for view in figures.maps],
     }
 
 
-def _map_view(view: Map, chosen: Candidate) -> MapView:
+def _map_view(view: Map, chosen: Candidate, across: int) -> MapView:
     # A convex outline misleads around rings and chains, and on a map that bends distances.
     is_any_shape = chosen.algorithm in ("dbscan", "hdbscan") or chosen.linkage == "single"
     outlines = view.kind != "tsne" and not is_any_shape
     title = _MAP_TITLES[view.kind]
-    chart = maps.scatter(view, title, outlines=outlines)
+    chart = maps.scatter(view, title, across, outlines=outlines)
     outlined = percent(maps.OUTLINED_SHARE) if outlines else None
     return MapView(view.kind, title, chart, len(view.points), outlined, view.variance)
 

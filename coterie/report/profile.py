@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coterie.report.formats import BLANK, number, percent
 from coterie.schemas.result import REAL_EFFECT, Result
-from coterie.schemas.segments import Segment, Summary
+from coterie.schemas.segments import Segment
 
 _MOST_LEVELS = 4
 
@@ -35,8 +35,13 @@ class Line:
     readings: list[Reading]
 
 
-def read(summary: Summary, overall: Summary, level: str | None = None) -> Reading:
-    """A category's share of `level`, by default its most telling one, or a number's middle."""
+def read(result: Result, column: str, segment: Segment | None, level: str | None = None) -> Reading:
+    """A category's share of `level`, by default its most telling one, or a number's middle.
+
+    With no segment it is the population's.
+    """
+    overall = result.overall[column]
+    summary = segment.profile[column] if segment else overall
     if overall.shares:
         level = level or summary.level or next(iter(overall.shares))
         share = (summary.shares or {}).get(level, 0) if summary.count else None
@@ -44,10 +49,22 @@ def read(summary: Summary, overall: Summary, level: str | None = None) -> Readin
         if len(overall.shares) == 2 and summary.level not in (None, level):
             effect = -summary.effect
         return Reading("share", level, percent(share), percent(overall.shares.get(level)), effect)
-    # Where a quarter of the rows sit on the median, as on zero, medians hide every difference.
-    statistic = "mean" if overall.median in (overall.q1, overall.q3) else "median"
+    statistic = "median" if _medians_tell(result, column) else "mean"
     value, whole = (number(getattr(s, statistic), overall.sd) for s in (summary, overall))
     return Reading(statistic, None, value, whole, summary.effect)
+
+
+def _medians_tell(result: Result, column: str) -> bool:
+    """Whether a feature's medians show its real differences, as they do not if most rows are 0."""
+    overall = result.overall[column]
+    if column not in result.features or overall.median in (overall.q1, overall.q3):
+        return False
+    summaries = (segment.profile[column] for segment in result.segments)
+    return all(
+        ((summary.median or 0) - (overall.median or 0)) * summary.effect > 0
+        for summary in summaries
+        if abs(summary.effect) >= REAL_EFFECT
+    )
 
 
 def by_separation(result: Result) -> list[str]:
@@ -58,11 +75,13 @@ def by_separation(result: Result) -> list[str]:
 def differences(result: Result, segment: Segment, most: int) -> dict[str, Reading]:
     """The columns in which the segment lies farthest from the population."""
     ranked = sorted(segment.profile, key=lambda name: -abs(segment.profile[name].effect))
-    return {name: read(segment.profile[name], result.overall[name]) for name in ranked[:most]}
+    return {name: read(result, name, segment) for name in ranked[:most]}
 
 
 def exemplar_value(result: Result, segment: Segment, column: str) -> str:
-    value = segment.exemplar.values.get(column) if segment.exemplar else None
+    if segment.exemplar is None or column not in segment.exemplar.values:
+        return ""
+    value = segment.exemplar.values[column]
     if value is None:
         return BLANK
     return value if isinstance(value, str) else number(value, result.overall[column].sd)
@@ -70,15 +89,17 @@ def exemplar_value(result: Result, segment: Segment, column: str) -> str:
 
 def lines(result: Result, segments: Sequence[Segment], columns: Sequence[str]) -> list[Line]:
     return [
-        Line(column, [read(s.profile[column], result.overall[column], level) for s in segments])
+        Line(column, [read(result, column, s, level) for s in segments])
         for column in columns
-        for level in _levels(result, column) or [None]  # type: ignore[list-item]
+        for level in _levels(result, column)
     ]
 
 
-def _levels(result: Result, column: str) -> list[str]:
+def _levels(result: Result, column: str) -> list[str | None]:
     """The rarer of two levels; of more, those that set a segment apart, then the commonest."""
-    shares = result.overall[column].shares or {}
+    shares = result.overall[column].shares
+    if not shares:
+        return [None]
     if len(shares) == 2:
         return [min(shares, key=lambda level: shares[level])]
     summaries = [segment.profile[column] for segment in result.segments]

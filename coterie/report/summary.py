@@ -10,13 +10,15 @@ from coterie.schemas.segments import Segment
 
 # Heights in CSS pixels on paper, and widths in ems, as `report.css` sets them.
 _PAGE_HEIGHTS = {"A4": 994, "Letter": 927}
-_FIXED_PARTS = 275
+_FIXED_PARTS = 262
 _KEY_FIGURES = 58
+_WORTH_A_CHART = 150
 _LINE = 15
-_LEAST_PADDING, _EASY_PADDING, _MOST_PADDING = 4, 10, 26
-_NAME_EMS = 37
-_TRAIT_EMS = 43
+_LEAST_PADDING, _EASY_PADDING, _MOST_PADDING = 4, 12, 30
+_NAME_EMS = 33
+_TRAIT_EMS = 40
 _SEPARATOR = " · "
+_NO_TRAITS = "No single trait sets it clearly apart."
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class PageOne:
     """The pixels that each entry has to spare."""
     unmet: str
     """The requirements that failed, in words."""
+    spare: int = 0
+    """The pixels left over, which a chart may fill."""
 
     @property
     def bar_width(self) -> int:
@@ -47,8 +51,10 @@ class PageOne:
             width(entry.label) / _NAME_EMS + width(entry.aside) / _TRAIT_EMS
             for entry in self.entries
         ]
-        used += [width("  ".join(line)) / _TRAIT_EMS for e in self.entries for line in e.traits]
-        return min(11 + max(int(60 * (0.97 - max(used))), 0), 28)
+        used += [
+            width(_SEPARATOR.join(line)) / _TRAIT_EMS for e in self.entries for line in e.traits
+        ]
+        return min(11 + max(int(60 * (0.92 - max(used))), 0), 28)
 
 
 def plan_page_one(result: Result, title: str, byline: str, paper: str) -> PageOne:
@@ -63,6 +69,9 @@ def plan_page_one(result: Result, title: str, byline: str, paper: str) -> PageOn
         text = _LINE * (noise + sum(1 + len(entry.traits) for entry in entries))
         padding = (room - text - _KEY_FIGURES * key_figures) // (len(entries) + noise)
         if padding >= (_EASY_PADDING if key_figures else _LEAST_PADDING):
+            spare = (padding - _EASY_PADDING) * (len(entries) + noise)
+            if spare >= _WORTH_A_CHART:
+                return PageOne(entries, [], key_figures, _EASY_PADDING, unmet, spare)
             return PageOne(entries, [], key_figures, min(padding, _MOST_PADDING), unmet)
 
     fitting = max(room // (_LINE + _LEAST_PADDING) - 1 - noise, 1)
@@ -74,7 +83,7 @@ def plan_page_one(result: Result, title: str, byline: str, paper: str) -> PageOn
 
 def _layouts(segments: Sequence[Segment]) -> Iterator[tuple[list[Entry], bool]]:
     """From the fullest to the tightest, each with whether it keeps the key figures."""
-    for lines in (4, 3, 2):
+    for lines in (3, 2):
         yield [_listed(segment, lines) for segment in segments], True
     for key_figures in (True, False):
         yield [_packed(segment) for segment in segments], key_figures
@@ -86,9 +95,9 @@ def _listed(segment: Segment, lines: int) -> Entry:
     traits = []
     for trait in segment.traits[:lines]:
         shares = f"true of {percent(trait.share)}, against {percent(trait.population_share)} of all"
-        fits = width(trait.text + shares) < _TRAIT_EMS - 1
+        fits = width(trait.text + _SEPARATOR + shares) < _TRAIT_EMS
         traits.append((clip(trait.text, _TRAIT_EMS), shares if fits else ""))
-    return Entry(segment, clip(segment.label, _NAME_EMS), traits)
+    return Entry(segment, clip(segment.label, _NAME_EMS), traits or [(_NO_TRAITS, "")])
 
 
 def _packed(segment: Segment) -> Entry:
@@ -113,12 +122,12 @@ def _traits_within(segment: Segment, ems: float) -> str:
 def _prose_height(result: Result, title: str, byline: str, unmet: str) -> int:
     notes = [*result.method, result.selection.reason, result.sensitivity.conclusion]
     return (
-        34 * _lines(title, 19)
-        + 15 * _lines(byline, 52)
-        + 26 * _lines(result.headline, 34)
-        + 16 * _lines(result.caveat, 49)
-        + 15 * sum(_lines(note, 56) for note in notes)
-        + (18 + 16 * _lines(unmet, 42) if unmet else 0)
+        34 * _lines(title, 18)
+        + 15 * _lines(byline, 50)
+        + 26 * _lines(result.headline, 33)
+        + 16 * _lines(result.caveat, 48)
+        + 15 * sum(_lines(note, 54) for note in notes)
+        + (18 + 16 * _lines(unmet, 44) if unmet else 0)
         + 13 * _lines(result.run.command if result.run else "", 62)
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from coterie.report import palette
-from coterie.report.canvas import HALF, Canvas
+from coterie.report.canvas import Canvas
 from coterie.schemas.study import Map
 
 OUTLINED_SHARE = 0.9
@@ -13,9 +13,11 @@ _ANGLES = np.linspace(0, 2 * np.pi, 36, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-def scatter(view: Map, title: str, *, outlines: bool) -> Markup:
+def scatter(view: Map, title: str, across: int, *, outlines: bool) -> Markup:
     """Both axes share one scale, so that distances on the page can be compared."""
-    canvas = Canvas(f"Map of the rows: {title}", HALF, 250, (1, 1, 1, 1), keep_shape=True)
+    canvas = Canvas(
+        f"Map of the rows: {title}", across, min(across, 250), (1, 1, 1, 1), keep_shape=True
+    )
     size = np.array([canvas.width, canvas.height])
     low, high = view.points.min(0), view.points.max(0)
     zoom = 1 / (((high - low) / (size - 22)).max() or 1)
@@ -23,7 +25,7 @@ def scatter(view: Map, title: str, *, outlines: bool) -> Markup:
     frame = [(0, 0), (size[0], 0), (size[0], size[1]), (0, size[1]), (0, 0)]
     canvas.lines([frame], palette.RULE, 0.8)
 
-    dot = 5 if len(points) <= 150 else 3.6 if len(points) <= 800 else 2.8
+    dot = float(np.clip(0.28 * across / np.sqrt(len(points)), 2.2, 5))
     ids, counts = np.unique(view.segments, return_counts=True)
     centres: list[np.ndarray] = []
     # The smallest segments are drawn last, so that none is buried.

@@ -12,9 +12,9 @@ from coterie.schemas.result import Result
 from coterie.schemas.segments import Segment, Summary
 
 MOST_PANELS = 6
-_ROW = 17
+_ROW, _HEADER = 17, 26
 _WIDEST_EFFECT = 3
-_LEVEL_SHADES = (0.95, 0.62, 0.36, 0.18)
+_LEVEL_SHADES = (1, 0.62, 0.32, 0.14)
 
 
 def profile_panels(
@@ -24,23 +24,23 @@ def profile_panels(
     names = [clip(column, 13) for column in columns]
     left = max(map(width, names)) * LABEL_SIZE + 14
     description = "How far each segment lies from the population, by feature"
-    canvas = Canvas(description, FULL, _ROW * len(columns) + 26, (22, 46, 4, left))
+    canvas = Canvas(description, FULL, _ROW * len(columns) + _HEADER, (22, 46, 4, left))
     panel = canvas.width / panels
     effects = [abs(s.profile[column].effect) for s in result.segments for column in columns]
     limit = min(max(*effects, 1), _WIDEST_EFFECT)
     canvas.label(canvas.width, 0, "All rows", "end", shift=(46, -12), strong=True)
     for row, (column, name) in enumerate(zip(columns, names, strict=True)):
-        y, overall = _ROW * (row + 0.5), result.overall[column]
+        y = _ROW * (row + 0.5)
         canvas.label(0, y, name, "end", shift=(-6, 0))
-        if overall.shares is None:
-            canvas.label(canvas.width, y, read(overall, overall).value, "end", shift=(46, 0))
+        if result.overall[column].shares is None:
+            canvas.label(canvas.width, y, read(result, column, None).value, "end", shift=(46, 0))
     for place, segment in enumerate(segments):
         x = Scale(-limit, limit, place * panel + 5, (place + 1) * panel - 5)
         canvas.boxes([(x.start - 2, 0, x.end + 2, canvas.height)], palette.WASH)
         canvas.badge(x(0), 0, segment.id, shift=(0, -12))
         bars: dict[bool, list[tuple[float, float, float, float]]] = {False: [], True: []}
         for row, column in enumerate(columns):
-            reading = read(segment.profile[column], result.overall[column])
+            reading = read(result, column, segment)
             y = _ROW * (row + 0.5)
             bars[reading.is_real].append(
                 (x(0), y - 4.5, x(min(max(reading.effect, -limit), limit)), y + 4.5)
@@ -53,9 +53,15 @@ def profile_panels(
     return canvas.markup()
 
 
+def features_fitting(height: int) -> int:
+    return (height - _HEADER) // _ROW
+
+
 def _label_bar(canvas: Canvas, x: float, y: float, reading: Reading, ems: float) -> None:
     """The value goes across the line from its bar, where there is always room."""
-    text = reading.value if reading.level is None else clip(reading.level, ems)
+    text = reading.value
+    if reading.level is not None:
+        text = f"{clip(reading.level, ems - 3)} {text}" if ems > 8 else clip(reading.level, ems)
     if reading.effect > 0:
         canvas.label(x, y, text, "end", shift=(-4, 0))
     else:

@@ -15,6 +15,7 @@ from coterie.schemas.segments import Segment
 
 _HEIGHT = 290
 _SHADES = 16
+_LEAST_PIXELS = 300
 
 
 def silhouettes(
@@ -74,6 +75,8 @@ def _heat_map(distances: np.ndarray) -> str:
     image = Image.fromarray(np.round(closeness * (_SHADES - 1)).astype(np.uint8))
     shades = (palette.shade((i / (_SHADES - 1)) ** 1.4) for i in range(_SHADES))
     image.putpalette(b"".join(map(palette.channels, shades)))
+    # Some PDF readers blur a small picture as they enlarge it.
+    side = len(distances) * -(-_LEAST_PIXELS // len(distances))
     file = io.BytesIO()
-    image.save(file, "PNG")
+    image.resize((side, side), Image.Resampling.NEAREST).save(file, "PNG")
     return data_address(file.getvalue(), "image/png")

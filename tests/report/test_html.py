@@ -1,0 +1,183 @@
+"""What the page holds, and how the spec's `report` settings change it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from ruamel.yaml import YAML
+from scipy.cluster import hierarchy
+
+from coterie.report import palette
+from coterie.report.charts.trees import dendrogram
+from coterie.report.html import LIMITS, render_html
+from coterie.report.pages import check_settings
+from coterie.schemas.errors import SpecError
+from coterie.schemas.spec import Report
+from coterie.schemas.study import Tree
+from tests.report import studies
+
+
+def charts(name):
+    return " | ".join(re.findall(r'role="img"><title>(.*?)</title>', studies.html(name)))
+
+
+def with_templates(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    return studies.with_settings(studies.study("small"), templates=str(folder))
+
+
+def test_each_chart_is_drawn_where_it_applies():
+    for chart in (
+        "lies from the population", "by segment", "elbow curve", "silhouette curve", "gap curve",
+        "split and merge", "Dendrogram", "Silhouette widths", "Distances between rows",
+        "Principal components", "Discriminant coordinates",
+    ):  # fmt: skip
+        assert chart in charts("structureless")
+    assert "neighbour distance" in charts("rings") and "Dendrogram" not in charts("rings")
+
+
+@pytest.mark.parametrize("name", studies.CASES)
+def test_no_missing_value_leaks_into_the_page(name):
+    page = re.sub(r"base64,[\w+/=]+", "", studies.html(name))
+    assert not re.findall(r"(?<![a-zA-Z])(?:nan|inf)(?![a-z])|[ (]None\b", page)
+
+
+def test_a_labelled_dendrogram_orders_its_leaves_as_scipy_does():
+    linkage = hierarchy.linkage(np.random.default_rng(0).normal(size=(20, 2)), "average")
+    names, ones = [f"row{i}" for i in range(20)], np.ones(20, int)
+    chart = dendrogram(Tree("average linkage", linkage, ones, ones, names, cut=1, chosen=True))
+    assert re.findall(r"row\d+", chart) == [names[i] for i in hierarchy.leaves_list(linkage)]
+
+
+def test_a_verdict_of_none_is_marked_as_a_best_attempt():
+    assert studies.study("structureless").result.verdict == "none"
+    assert "Best attempt, not fit for use" in studies.html("structureless")
+    assert "Best attempt" not in studies.html("example")
+
+
+def test_unmet_requirements_are_on_page_one():
+    assert "Requirements not met" in studies.html("long_names").split("<nav")[0]
+
+
+def test_without_exemplars_no_row_is_named():
+    frame, _ = studies.groups(3, ["height", "weight"], 45)
+    assert "person-" in studies.html("small")
+    study = studies.analyse(frame, id="customer", k=3, report={"exemplars": False})
+    assert "person-" not in render_html(study) + study.result.model_dump_json()
+
+
+def test_a_run_that_was_not_stored_still_has_a_report():
+    study = studies.study("small")
+    page = render_html(replace(study, result=study.result.model_copy(update={"run": None})))
+    assert "has not been stored" in page
+
+
+def test_colour_follows_the_id_when_ids_have_gaps():
+    study = studies.study("small")
+    *kept, last = study.result.segments
+    result = study.result.model_copy(
+        update={"segments": [*kept, last.model_copy(update={"id": 7})]}
+    )
+    figures = replace(
+        study.figures,
+        silhouettes={7 if i == 3 else i: w for i, w in study.figures.silhouettes.items()},
+        maps=[
+            replace(m, segments=np.where(m.segments == 3, 7, m.segments))
+            for m in study.figures.maps
+        ],
+        trees=[
+            replace(t, segments=np.where(t.segments == 3, 7, t.segments))
+            for t in study.figures.trees
+        ],
+        distance_segments=np.where(
+            study.figures.distance_segments == 3, 7, study.figures.distance_segments
+        ),
+    )
+    page = render_html(replace(study, result=result, figures=figures))
+    assert palette.colour(7) in page and palette.colour(3) not in page
+
+
+def test_a_huge_study_is_cut_and_says_so():
+    frame, _ = studies.groups(40, [f"m{i}" for i in range(120)], 400)
+    study = studies.analyse(frame, id="customer", k=40, algorithms={"kmeans": {"starts": 1}})
+    page = render_html(study)
+    assert page.count('<article class="segment"') == LIMITS["segments"]
+    for notice in ("20 smaller segments", "70 more variables", "40 more variables"):
+        assert f"Not shown: {notice}" in page
+    assert "smaller segments, listed under Validation" in page
+
+
+def test_the_printed_spec_is_the_resolved_one():
+    from html import unescape
+
+    printed = unescape(re.search(r"<pre>(.*)</pre>", studies.html("markup"), re.DOTALL)[1])
+    spec = studies.study("markup").spec
+    assert YAML(typ="safe").load(printed) == spec.model_dump(exclude_none=True)
+
+
+def test_a_logo_is_embedded(tmp_path):
+    Image.new("RGB", (40, 10), "navy").save(tmp_path / "logo.PNG")
+    study = studies.with_settings(studies.study("small"), logo=str(tmp_path / "logo.PNG"))
+    assert '<img class="logo" src="data:image/png;base64,' in render_html(study)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("logo.png", None, "does not exist"),
+        ("logo.png", b"words", "does not hold a picture"),
+        ("logo.svg", b"words", "does not hold a picture"),
+        ("logo.pdf", b"%PDF", "not a PNG, JPEG or SVG"),
+        ("logo.jpg", bytes(6 * 2**20), "over 5 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_logo_is_refused_before_fitting(tmp_path, name, content, message):
+    if content:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(SpecError, match=message):
+        check_settings(Report(logo=str(tmp_path / name)))
+
+
+def test_the_documented_overrides_work(tmp_path):
+    manual = (studies.ROOT / "docs" / "report.md").read_text(encoding="utf-8")
+    files = dict(re.findall(r"`brand/(\S+)`:\n\n```\w+\n(.*?)```", manual, re.DOTALL))
+    assert set(files) == {"custom.css", "study/limits.html"}
+    page = render_html(with_templates(tmp_path, files))
+    assert files["custom.css"].strip() in page and "For internal use" in page
+    assert (
+        "7. Reporting checklist" in page and '<p class="lead">' in page.split('id="limits"')[1][:80]
+    )
+
+
+def test_a_broken_template_is_named_with_its_line_before_fitting(tmp_path):
+    study = with_templates(tmp_path, {"study/limits.html": "<p>\n{% if %}"})
+    with pytest.raises(SpecError, match=r"limits\.html:2: TemplateSyntaxError"):
+        check_settings(study.spec.report)
+
+
+def test_a_missing_template_folder_is_refused(tmp_path):
+    with pytest.raises(SpecError, match="is not a folder"):
+        check_settings(Report(templates=str(tmp_path / "absent")))
+
+
+@pytest.mark.parametrize(
+    ("expression", "error"),
+    [
+        ("{{ result.hedline }}", "UndefinedError"),
+        ("{{ result.__class__.__mro__ }}", "SecurityError"),
+        ("{{ result.parse_file('spec.yaml') }}", "SecurityError"),
+        ("{{ result.segments.clear() }}", "SecurityError"),
+        ("{% include '../outside.html' %}", "TemplateNotFound"),
+    ],
+)
+def test_a_template_reaches_only_the_reports_data(tmp_path, expression, error):
+    (tmp_path / "outside.html").write_text("outside")
+    (tmp_path / "brand").mkdir()
+    study = with_templates(tmp_path / "brand", {"study/limits.html": expression})
+    with pytest.raises(SpecError, match=rf"limits\.html:1: {error}"):
+        render_html(study)

@@ -1,0 +1,145 @@
+"""The PDF, as readers of the format see it."""
+
+import io
+import json
+import logging
+import re
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+from pypdf import PdfReader
+
+from coterie.report.html import render_html
+from coterie.report.pdf import render_pdf
+from coterie.schemas.errors import SpecError
+from coterie.schemas.record import Finding
+from tests.report import studies
+from tests.report.reading import agrees
+
+try:
+    import weasyprint  # noqa: F401
+except OSError:
+    pytest.skip("WeasyPrint's system libraries are not installed", allow_module_level=True)
+
+NOTE = Finding(code="note", message="A record to attach.")
+
+
+def read(content):
+    return PdfReader(io.BytesIO(content))
+
+
+@cache
+def pages(name):
+    return [" ".join(page.extract_text().split()) for page in read(studies.pdf(name)).pages]
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+@pytest.mark.parametrize("name", studies.CASES)
+def test_page_one_stands_alone(name):
+    result = studies.study(name).result
+    first = squeezed(pages(name)[0])
+    for text in (studies.RUN.id, studies.RUN.data_hash[:16], studies.RUN.command, "How stable"):
+        assert squeezed(text) in first
+    assert "smallersegment" not in first
+    assert pages(name)[1].startswith("CONTENTS")
+    if name != "long_names":
+        for text in (result.headline, result.caveat, result.selection.reason, *result.method):
+            assert squeezed(text) in first
+
+
+@pytest.mark.parametrize("name", ["example", "wide"])
+def test_the_printed_figures_agree_with_the_attached_result(name):
+    (attached,) = read(studies.pdf(name)).attachments["result.json"]
+    assert attached.decode() == studies.study(name).result.model_dump_json(indent=2)
+    result = json.loads(attached)
+    text = " ".join(pages(name))
+    overview = re.findall(r"([\d.]+%) ?([\d,]+) ?▼? ?([01]\.\d+)", pages(name)[0])
+    cards = re.findall(r"([\d,]+) rows · ([\d.]+%) of all · silhouette (\S+)", text)
+    for segment, line, card in zip(result["segments"], overview, cards, strict=True):
+        expected = [segment[key] for key in ("share", "size", "jaccard", "size", "share")]
+        assert all(map(agrees, line + card, [*expected, segment["silhouette"]]))
+        assert squeezed(segment["narrative"]) in squeezed(text)
+    assert agrees(re.search(r"Dunn index ?([\d.]+)", text)[1], result["chosen"]["dunn"])
+
+
+def test_it_is_tagged_and_archival_with_bookmarks_and_page_numbers():
+    reader = read(studies.pdf("example"))
+    root = reader.trailer["/Root"]
+    assert root["/MarkInfo"]["/Marked"] and "/StructTreeRoot" in root and root["/Lang"] == "en"
+    assert root["/OutputIntents"][0]["/S"] == "/GTS_PDFA1"
+    assert re.search(rb'part="3"\s+pdfaid:conformance="A"', root["/Metadata"].get_data())
+    images = [image for page in reader.pages for image in page.images]
+    assert images and not any(i.indirect_reference["/Interpolate"].value for i in images)
+
+    sections = [item for item in reader.outline if not isinstance(item, list)][1:]
+    assert len(sections) == 8
+    for section in sections:
+        number = reader.get_destination_page_number(section) + 1
+        assert section.title in pages("example")[number - 1]
+        assert f"{section.title} {number} " in pages("example")[1]
+    total = len(reader.pages)
+    assert all(f"Page {i} of {total}" in text for i, text in enumerate(pages("example"), 1))
+
+
+def test_a_table_that_crosses_pages_repeats_its_header():
+    continued = [text for text in pages("wide") if re.search(r"measure_\d+ numeric", text)]
+    assert len(continued) > 1
+    assert all("Variable Type Preparation" in text for text in continued)
+
+
+def test_markup_in_names_stays_text():
+    assert all(squeezed(name) in squeezed(pages("markup")[0]) for name in studies.MARKUP)
+    metadata = read(studies.pdf("markup")).metadata
+    assert (metadata.title, metadata.author) == ("</style><script>", '"><i>')
+
+
+def test_the_paper_size_follows_the_spec():
+    widths = [read(studies.pdf(name)).pages[0].mediabox.width for name in ("small", "long_names")]
+    assert [round(width) for width in widths] == [595, 612]
+
+
+def test_the_same_study_gives_the_same_bytes_and_logs_nothing(caplog):
+    study = studies.study("small")
+    with caplog.at_level(logging.WARNING):
+        assert render_pdf(render_html(study), study.result) == studies.pdf("small")
+    assert caplog.messages == []
+
+
+def test_letters_without_a_font_give_one_warning(caplog):
+    render_pdf('<html lang="en"><p>\U0010ff00\U0010ff01 \U0010ff00', NOTE)
+    assert len(caplog.messages) == 1 and "fonts-noto-cjk" in caplog.messages[0]
+
+
+@pytest.mark.parametrize("tag", ['<img alt="a" src="{}">', '<link rel="attachment" href="{}">'])
+@pytest.mark.parametrize("absolute", [True, False])
+def test_a_page_that_refers_to_a_file_is_refused(tmp_path, tag, absolute):
+    file = tmp_path / "private.txt"
+    file.write_text("private")
+    page = tag.format(file.as_uri() if absolute else file.name)
+    with pytest.raises(SpecError, match=r"private\.txt.*fetch nothing"):
+        render_pdf(f'<html lang="en">{page}', NOTE)
+
+
+def test_missing_libraries_name_the_package_and_print_nothing_else():
+    script = """
+import cffi
+def fail(self, name, flags=0):
+    raise OSError(f"cannot load library {name}")
+cffi.FFI.dlopen = fail
+from coterie.report.pdf import render_pdf
+from coterie.report.preload import preload
+from coterie.schemas.errors import SetupError
+preload()
+try:
+    render_pdf("<p>", None)
+except SetupError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.startswith("The PDF needs") and "libpango-1.0-0" in done.stdout
+    assert done.stderr == ""
