@@ -153,16 +153,12 @@ class Canvas:
 
     def markup(self) -> Markup:
         padding = " ".join(map(_rem, self._margins))
-        size = (
-            f"padding-top:{self.height / self.width:.1%}"
-            if self._keep_shape
-            else f"height:{_rem(self.height)}"
-        )
+        height = "auto" if self._keep_shape else _rem(self.height)
         return Markup(
-            f'<div class="chart" style="padding:{padding}"><div class="plot" style="{size}">'
+            f'<div class="chart" style="padding:{padding}"><div class="plot">'
             f'<svg viewBox="0 0 {self.width:g} {self.height:g}" preserveAspectRatio="none" '
-            f'role="img"><title>{escape(self._description)}</title>{"".join(self._marks)}</svg>'
-            f"{''.join(self._words)}</div></div>"
+            f'style="height:{height}" role="img"><title>{escape(self._description)}</title>'
+            f"{''.join(self._marks)}</svg>{''.join(self._words)}</div></div>"
         )
 
     def _stroke(self, path: str, colour: str, width: float, more: str) -> None:

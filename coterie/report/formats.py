@@ -1,9 +1,11 @@
 """Numbers and names, written as a person would write them."""
 
 import math
+import re
 from datetime import UTC, datetime
 from functools import cache
 
+from markupsafe import Markup, escape
 from PIL import ImageFont
 
 from coterie.report.assets import BODY_FONT
@@ -20,7 +22,8 @@ def count(value: int) -> str:
 def number(value: float | None, spread: float | None = None) -> str:
     """A measurement to three significant digits, and never coarser than whole units below 1M.
 
-    `spread`, the column's standard deviation, adds the digits that tell its values apart.
+    `spread`, the column's standard deviation, adds the digits that tell its values apart and
+    drops those that do not.
 
     >>> number(1234.56), number(0.012345), number(51.5074, spread=0.02), number(2.5e6)
     ('1,235', '0.0123', '51.507', '2.5M')
@@ -28,17 +31,19 @@ def number(value: float | None, spread: float | None = None) -> str:
     if value is None or not math.isfinite(value):
         return BLANK
     size = abs(value)
-    if size == 0 or (spread and size < spread * 1e-9):
+    if size == 0 or (spread and size < min(spread / 1000, 0.005)):
         return "0"
     if not 1e-4 <= size < 1e15:
         return _signed(f"{value:.3g}")
     unit, suffix = next((pair for pair in _LARGE if size >= pair[0]), (1, ""))
     decimals = 2 - _magnitude(size / unit)
     if spread:
-        decimals = max(decimals, 1 - _magnitude(spread / unit))
+        telling = 1 - _magnitude(spread / unit)
+        decimals = min(max(decimals, telling), max(telling + 1, 2))
     is_year = spread is not None and spread < 100 and 1800 <= value <= 2200
     text = f"{value / unit:{'' if is_year else ','}.{min(max(decimals, 0), 8)}f}"
-    return _signed(text.rstrip("0").rstrip(".") if "." in text else text) + suffix
+    text = text.rstrip("0").rstrip(".") if "." in text else text
+    return "0" if text == "-0" else _signed(text) + suffix
 
 
 def score(value: float | None, threshold: float | None = None) -> str:
@@ -80,7 +85,8 @@ def time(moment: datetime) -> str:
 
 
 def upper_first(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Capitalises a plain first word, but not a key such as `min_share` or a symbol such as `k`."""
+    return text[0].upper() + text[1:] if re.match(r"[a-z]{2,}\b", text) else text
 
 
 def width(text: str) -> float:
@@ -98,6 +104,11 @@ def clip(text: str, ems: float) -> str:
     head = _fitting(text, (ems - 1) * 0.72)
     tail = _fitting(text[::-1], ems - 1 - width(head))[::-1]
     return f"{head.rstrip()}…{tail.lstrip()}"
+
+
+def breakable(name: str) -> Markup:
+    """Lets a long name wrap at its underscores rather than inside a word."""
+    return Markup("_<wbr>").join(name.split("_")) if width(name) > 12 else escape(name)
 
 
 def _fitting(text: str, ems: float) -> str:

@@ -25,6 +25,7 @@ T = TypeVar("T")
 # Each place that they cut says so, and names the file that holds the rest.
 LIMITS = {
     "segments": 20,
+    "opening_features": 8,
     "plotted_features": 12,
     "distributions": 6,
     "differences": 7,
@@ -37,7 +38,7 @@ LIMITS = {
     "candidates": 300,
     "spec_line_ems": 1000,
 }
-_CAPTION_HEIGHT = 50
+_CAPTION_HEIGHT, _MAP_HEIGHT = 50, 285
 _MAP_TITLES = {
     "pca": "Principal components",
     "pcoa": "Principal coordinates",
@@ -72,21 +73,26 @@ def render_html(study: Study) -> str:
         result=result,
         limits=LIMITS,
         page_one=page_one,
-        opening_chart=_opening_chart(result, page_one.spare),
         spec_lines=_spec_lines(study.spec),
+        **_opening_chart(study, page_one.spare),
         **_profile_section(result),
         **_choice_section(study),
         **_validation_section(study),
     )
 
 
-def _opening_chart(result: Result, room: int) -> Markup | None:
-    """The top of the profile plot, where a few segments leave page one room for it."""
-    if not room or len(result.segments) > profiles.MOST_PANELS:
-        return None
-    most = min(profiles.features_fitting(room - _CAPTION_HEIGHT), LIMITS["distributions"])
-    columns = profile.by_separation(result)[:most]
-    return profiles.profile_panels(result, result.segments, columns, len(result.segments))
+def _opening_chart(study: Study, room: int) -> dict[str, Any]:
+    """Where few segments leave page one room: the top of the profile plot, or else a map."""
+    result, views = study.result, study.figures.maps
+    chart = view = None
+    is_profiled = profile.has_real_differences(result)
+    if views and room >= _MAP_HEIGHT and (len(result.features) <= 2 or not is_profiled):
+        view = _map_view(views[0], result.chosen, HALF)
+    elif room and is_profiled and len(result.segments) <= profiles.MOST_PANELS:
+        most = min(profiles.features_fitting(room - _CAPTION_HEIGHT), LIMITS["opening_features"])
+        columns = profile.by_separation(result)[:most]
+        chart = profiles.profile_panels(result, result.segments, columns, len(result.segments))
+    return {"opening_profile": chart, "opening_map": view}
 
 
 def _profile_section(result: Result) -> dict[str, Any]:
@@ -94,7 +100,7 @@ def _profile_section(result: Result) -> dict[str, Any]:
     shown = sorted(largest, key=lambda segment: segment.id)
     ranked = profile.by_separation(result)
     plotted = ranked[: LIMITS["plotted_features"]]
-    bands = _bands(shown, profiles.MOST_PANELS)
+    bands = _bands(shown, profiles.MOST_PANELS) if profile.has_real_differences(result) else []
     outside = [column for column in result.overall if column not in result.features]
     most = min(LIMITS["columns"], LIMITS["profile_cells"] // len(shown))
     outside = outside[: max(most // 4, most - len(ranked))]

@@ -1,5 +1,6 @@
 """Fills a template, with the user's overrides, logo and paper size. Every report comes this way."""
 
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -27,9 +28,12 @@ from coterie.schemas.text import counted
 
 _EXTENSIONS = ("html", "css")
 _PYDANTIC_NAMES = frozenset(dir(BaseModel))
+# Without a left-to-right mark, an Arabic or Hebrew name draws its sign and numbers into itself.
+_RIGHT_TO_LEFT_NAME = re.compile("[\u0590-\u08ff](?= [≥≤=≠(])")
 _FILTERS = (
-    formats.clip, formats.count, formats.day, formats.number, formats.percent, formats.score,
-    formats.time, formats.upper_first, palette.colour, palette.paint, palette.shade, counted,
+    formats.breakable, formats.clip, formats.count, formats.day, formats.number, formats.percent,
+    formats.score, formats.time, formats.upper_first, palette.colour, palette.paint, palette.shade,
+    counted,
 )  # fmt: skip
 
 
@@ -51,7 +55,7 @@ def render_page(
     """
     with _blaming(settings.templates):
         page = _environment(settings.templates).get_template(template)
-        return page.render(
+        html = page.render(
             settings=settings,
             title=title,
             segment_ids=sorted({0, *segment_ids}),
@@ -59,6 +63,7 @@ def render_page(
             fonts=font_faces(lambda path: data_address(path.read_bytes(), "font/ttf")),
             **content,
         )
+    return _RIGHT_TO_LEFT_NAME.sub("\\g<0>\u200e", html)
 
 
 def check_settings(settings: Report) -> None:

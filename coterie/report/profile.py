@@ -72,6 +72,12 @@ def by_separation(result: Result) -> list[str]:
     return sorted(result.features, key=lambda name: -result.features[name].separation)
 
 
+def has_real_differences(result: Result) -> bool:
+    """False for shapes such as nested rings, whose averages coincide."""
+    effects = (s.profile[name].effect for s in result.segments for name in result.features)
+    return max(map(abs, effects)) >= REAL_EFFECT
+
+
 def differences(result: Result, segment: Segment, most: int) -> dict[str, Reading]:
     """The columns in which the segment lies farthest from the population."""
     ranked = sorted(segment.profile, key=lambda name: -abs(segment.profile[name].effect))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from coterie.report.formats import clip, percent, upper_first, width
 from coterie.schemas.result import Result
-from coterie.schemas.segments import Segment
+from coterie.schemas.segments import Segment, Trait
+from coterie.schemas.text import name_key
 
 # Heights in CSS pixels on paper, and widths in ems, as `report.css` sets them.
 _PAGE_HEIGHTS = {"A4": 994, "Letter": 927}
@@ -15,8 +16,8 @@ _KEY_FIGURES = 58
 _WORTH_A_CHART = 150
 _LINE = 15
 _LEAST_PADDING, _EASY_PADDING, _MOST_PADDING = 4, 12, 30
-_NAME_EMS = 33
-_TRAIT_EMS = 40
+_NAME_EMS = 32
+_TRAIT_EMS = 38
 _SEPARATOR = " · "
 _NO_TRAITS = "No single trait sets it clearly apart."
 
@@ -102,19 +103,20 @@ def _listed(segment: Segment, lines: int) -> Entry:
 
 def _packed(segment: Segment) -> Entry:
     first = [clip(trait.text, _TRAIT_EMS) for trait in segment.traits[:1]]
-    lines = [(_traits_within(segment, _TRAIT_EMS) or text, "") for text in first]
+    lines = [(_traits_within(segment.traits, _TRAIT_EMS) or text, "") for text in first]
     return Entry(segment, clip(segment.label, _NAME_EMS), lines)
 
 
 def _one_line(segment: Segment) -> Entry:
     label = clip(segment.label, _NAME_EMS)
+    unsaid = [t for t in segment.traits if name_key(t.condition.column) not in name_key(label)]
     spare = (1 - (width(label) + 1) / _NAME_EMS) * _TRAIT_EMS
-    return Entry(segment, label, [], _traits_within(segment, spare))
+    return Entry(segment, label, [], _traits_within(unsaid, spare))
 
 
-def _traits_within(segment: Segment, ems: float) -> str:
+def _traits_within(traits: Sequence[Trait], ems: float) -> str:
     """As many whole traits as fit."""
-    texts = [trait.text for trait in segment.traits]
+    texts = [trait.text for trait in traits]
     lines = (_SEPARATOR.join(texts[:n]) for n in range(len(texts), 0, -1))
     return next((line for line in lines if width(line) <= ems), "")
 

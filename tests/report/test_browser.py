@@ -20,6 +20,9 @@ LAYOUT_FAULTS = """() => {
     const range = document.createRange();
     range.selectNodeContents(node);
     const frame = (parent.closest("td, th, .scroll > *, figure, main")).getBoundingClientRect();
+    const isOneWord = parent.closest("td.n, thead") && /^[\\w.,%−]{1,12}$/.test(text);
+    if (isOneWord && range.getClientRects().length > 1)
+      faults.push(`broken: ${text}`);
     for (const box of range.getClientRects()) {
       if (parent.closest("pre") || !box.width) continue;
       if (box.left < frame.left - 2 || box.right > frame.right + 2) faults.push(`clipped: ${text}`);

@@ -24,6 +24,8 @@ from tests.report.reading import agrees
         (1970, 900, "1,970"),
         (2_345_678, None, "2.35M"),
         (3e-17, 1, "0"),
+        (-0.00404, 1.6, "0"),
+        (-0.6261, 8, "−0.63"),
         (1.5e-7, None, "1.5e−07"),
         (None, None, "–"),
         (float("nan"), None, "–"),

@@ -4,11 +4,17 @@ import io
 import json
 import logging
 import re
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
 from pypdf import PdfReader
 
 from coterie.report.html import render_html
@@ -52,6 +58,23 @@ def test_page_one_stands_alone(name):
             assert squeezed(text) in first
 
 
+@given(
+    k=st.integers(2, 15),
+    words=st.lists(st.integers(1, 40), min_size=5, max_size=5),
+    word=st.sampled_from(["segment", "PURCHASES_FREQUENCY", "平均消费"]),
+    paper=st.sampled_from(["A4", "Letter"]),
+)
+@settings(max_examples=15)
+def test_page_one_fits_whatever_its_words(k, words, word, paper):
+    study = studies.study("wide")
+    title, headline, caveat, label, population = (" ".join([word] * n) for n in words)
+    segments = [s.model_copy(update={"label": label}) for s in study.result.segments[:k]]
+    changes = {"headline": headline, "caveat": caveat, "population": population}
+    result = study.result.model_copy(update={**changes, "segments": segments})
+    study = studies.with_settings(replace(study, result=result), title=title, paper=paper)
+    assert len(read(render_pdf(render_html(study).split("<nav")[0], NOTE)).pages) == 1
+
+
 @pytest.mark.parametrize("name", ["example", "wide"])
 def test_the_printed_figures_agree_with_the_attached_result(name):
     (attached,) = read(studies.pdf(name)).attachments["result.json"]
@@ -84,6 +107,28 @@ def test_it_is_tagged_and_archival_with_bookmarks_and_page_numbers():
         assert f"{section.title} {number} " in pages("example")[1]
     total = len(reader.pages)
     assert all(f"Page {i} of {total}" in text for i, text in enumerate(pages("example"), 1))
+
+
+@pytest.mark.skipif(not shutil.which("pdftoppm"), reason="poppler-utils is not installed")
+@pytest.mark.parametrize("name", studies.CASES)
+def test_nothing_strays_into_the_margins_and_no_words_overlap(name, tmp_path):
+    file = tmp_path / "report.pdf"
+    file.write_bytes(studies.pdf(name))
+    # 25.4 dots an inch is one to the millimetre.
+    subprocess.run(["pdftoppm", "-r", "25.4", "-gray", file, tmp_path / "page"], check=True)
+    for picture in sorted(tmp_path.glob("page*")):
+        ink = np.array(Image.open(picture)) < 250
+        margins = [ink[:15], ink[-7:], ink[-16:-12], ink[:, :17], ink[:, -16:]]
+        assert not any(margin.any() for margin in margins), picture.name
+
+    listing = subprocess.check_output(["pdftotext", "-bbox", file, "-"], text=True)
+    for page in listing.split("<page ")[1:]:
+        words = re.findall(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', page)
+        left, top, right, bottom = np.array([word[:4] for word in words], float).T
+        middle = (top + bottom) / 2
+        meets = np.minimum.outer(right, right) - np.maximum.outer(left, left) > 1.5
+        meets &= np.abs(np.subtract.outer(middle, middle)) < 5
+        assert [(words[a][4], words[b][4]) for a, b in np.argwhere(np.triu(meets, 1))] == []
 
 
 def test_a_table_that_crosses_pages_repeats_its_header():

@@ -8,9 +8,11 @@ from coterie.report.canvas import Canvas
 from coterie.schemas.study import Map
 
 OUTLINED_SHARE = 0.9
-_BADGE_ROOM = 15
+MOST_NUMBERED = 20
+_BADGE = np.array([18, 15])
 _ANGLES = np.linspace(0, 2 * np.pi, 36, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_ASIDE = np.concatenate([radius * _DIRECTIONS.T[::-3] for radius in (19, 28, 38, 50, 64)])
 
 
 def scatter(view: Map, title: str, across: int, *, outlines: bool) -> Markup:
@@ -27,23 +29,23 @@ def scatter(view: Map, title: str, across: int, *, outlines: bool) -> Markup:
 
     dot = float(np.clip(0.28 * across / np.sqrt(len(points)), 2.2, 5))
     ids, counts = np.unique(view.segments, return_counts=True)
-    centres: list[np.ndarray] = []
+    clouds = {}
     # The smallest segments are drawn last, so that none is buried.
     for segment in ids[np.argsort(-counts, kind="stable")].tolist():
         members = points[view.segments == segment]
+        away = np.linalg.norm(members - np.median(members, axis=0), axis=1)
+        members = members[np.argsort(away, kind="stable")]
         colour = palette.colour(segment)
         if segment:
-            away = np.linalg.norm(members - np.median(members, axis=0), axis=1)
-            members = members[np.argsort(away, kind="stable")]
-            if outlines:
-                outline = _outline(members[: int(np.ceil(OUTLINED_SHARE * len(members)))])
-                canvas.area(outline, colour, 0.08)
-                canvas.lines([outline], colour, 0.8)
-            centres.append(_free_spot(members, centres))
-            canvas.badge(centres[-1][0], centres[-1][1], segment)
+            clouds[segment] = members
+        if segment and outlines:
+            outline = _outline(members[: int(np.ceil(OUTLINED_SHARE * len(members)))])
+            canvas.area(outline, colour, 0.08)
+            canvas.lines([outline], colour, 0.8)
         # Points that would hide one another are drawn once.
         _, distinct = np.unique(np.round(members / (dot * 0.7)), axis=0, return_index=True)
         canvas.dots(members[distinct].tolist(), colour, dot, 0.75)
+    _number(canvas, dict(list(clouds.items())[:MOST_NUMBERED]))
     return canvas.markup()
 
 
@@ -53,9 +55,22 @@ def _outline(points: np.ndarray) -> list[tuple[float, float]]:
     return [(x, y) for x, y in points[[*corners, corners[0]]]]
 
 
-def _free_spot(members: np.ndarray, taken: list[np.ndarray]) -> np.ndarray:
-    """The first member clear of other numbers. A member, as a ring's own centre is empty."""
-    if not taken:
-        return members[0]
-    clearance = np.abs(members[:, None] - np.array(taken)).max(2).min(1)
-    return members[np.minimum(clearance, _BADGE_ROOM).argmax()]
+def _number(canvas: Canvas, clouds: dict[int, np.ndarray]) -> None:
+    """Puts each number on a central member, as a ring's own centre is empty.
+
+    Where it would hide a small segment or another number, it stands aside with a line.
+    """
+    small = {segment for segment, cloud in clouds.items() if np.ptp(cloud, axis=0).max() < 35}
+    taken = [clouds[segment][0] for segment in small]
+    far_corner = np.array([canvas.width, canvas.height]) - _BADGE / 2
+    for segment, cloud in clouds.items():
+        inner = cloud[: 0 if segment in small else len(cloud) // 2 + 1]
+        spots = np.concatenate([inner, cloud[0] + _ASIDE])
+        clearance = (np.abs(spots[:, None] - np.reshape(taken, (-1, 2))) / _BADGE).max(2)
+        is_inside = ((spots > _BADGE / 2) & (spots < far_corner)).all(1)
+        best = (clearance.min(1, initial=1) * is_inside).argmax()
+        x, y = spots[best]
+        if best >= len(inner):
+            canvas.lines([[(x, y), tuple(cloud[0])]], palette.MUTED, 0.6)
+        canvas.badge(x, y, segment)
+        taken.append(spots[best])

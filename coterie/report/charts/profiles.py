@@ -21,7 +21,7 @@ def profile_panels(
     result: Result, segments: Sequence[Segment], columns: Sequence[str], panels: int
 ) -> Markup:
     """A panel for each segment, in a band with room for `panels`. Bars start at the population."""
-    names = [clip(column, 13) for column in columns]
+    names = [clip(column, 22 if panels <= 3 else 14) for column in columns]
     left = max(map(width, names)) * LABEL_SIZE + 14
     description = "How far each segment lies from the population, by feature"
     canvas = Canvas(description, FULL, _ROW * len(columns) + _HEADER, (22, 46, 4, left))
