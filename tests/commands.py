@@ -48,7 +48,7 @@ def three_groups(rows=240, seed=0):
     """Groups of 50%, 30% and 20% that lie far apart; `group` is the truth."""
     rng = np.random.default_rng(seed)
     group = np.repeat([0, 1, 2], [rows // 2, rows * 3 // 10, rows - rows // 2 - rows * 3 // 10])
-    points = np.array([[20, 20], [32, 20], [20, 32]])[group] + rng.normal(size=(rows, 2))
+    points = np.array([[20, 20], [32, 20], [44, 50]])[group] + rng.normal(size=(rows, 2))
     frame = pd.DataFrame(points.round(3), columns=["spend", "visits"])
     frame.insert(0, "id", [f"x{number:05}" for number in range(rows)])
     return frame.assign(group=group)

@@ -59,6 +59,12 @@ class Server:
             return self.post("logs/filter", logs={"flow_run_id": {"any_": [flow_run["id"]]}})
         return self.post(f"{kind}/filter", flow_runs={"id": {"any_": [flow_run["id"]]}})
 
+    def finished_tasks(self, flow_run):
+        """Its task runs once the server has recorded the end of each, and until then none."""
+        logs, tasks = self.of_run("logs", flow_run), self.of_run("task_runs", flow_run)
+        ended = {task["id"] for task in tasks if task["end_time"]}
+        return tasks if ended == {log["task_run_id"] for log in logs} - {None} else []
+
 
 @contextmanager
 def prefect_server(home):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from coterie.schemas.segments import Segment
 from coterie.schemas.study import Study
 
 
@@ -36,15 +37,22 @@ def recounted(study: Study, counts: Counts) -> Study:
         "far": counts.flags["far"],
     }
     segments = [
-        segment.model_copy(update={"size": size, "share": size / used})
+        _resized(segment, counts.sizes[segment.id], result.rows.used, used)
         for segment in result.segments
-        for size in [counts.sizes[segment.id]]
     ]
+    whole = {
+        "rows": result.rows.model_copy(update=rows),
+        "headline": result.headline.replace(f"{result.rows.used:,} rows", f"{used:,} rows"),
+        "segments": segments,
+    }
     sizes = study.profile["segment"].map(counts.sizes)
-    return replace(
-        study,
-        result=result.model_copy(
-            update={"rows": result.rows.model_copy(update=rows), "segments": segments}
-        ),
-        profile=study.profile.assign(size=sizes, share=sizes / used),
-    )
+    profile = study.profile.assign(size=sizes, share=sizes / used)
+    return replace(study, result=result.model_copy(update=whole), profile=profile)
+
+
+def _resized(segment: Segment, size: int, sampled: int, used: int) -> Segment:
+    def stated(part: int, whole: int) -> str:
+        return f"{part:,} of {whole:,} rows ({part / whole:.0%})"
+
+    narrative = segment.narrative.replace(stated(segment.size, sampled), stated(size, used))
+    return segment.model_copy(update={"size": size, "share": size / used, "narrative": narrative})

@@ -12,6 +12,7 @@ from coterie.schemas.audit import Manifest
 from coterie.schemas.errors import StoreError
 from coterie.schemas.model import Model
 from coterie.schemas.result import Result
+from coterie.schemas.snapshot import Snapshot
 from coterie.schemas.spec import Spec
 from coterie.schemas.spec_file import load_spec
 from coterie.store.files import hash_file
@@ -23,7 +24,9 @@ MANIFEST = "manifest.json"
 MODEL = "model.json"
 PDF = "report.pdf"
 PROFILE = "profile.csv"
+REFRESH = "refresh.json"
 RESULT = "result.json"
+SNAPSHOT = "snapshot.json"
 SPEC = "spec.yaml"
 
 LIBRARIES = (
@@ -92,6 +95,9 @@ class RunFolder:
 
     def model(self) -> Model:
         return self.record(Model, MODEL)
+
+    def snapshot(self) -> Snapshot:
+        return self.record(Snapshot, SNAPSHOT)
 
     def fitted(self) -> "RunFolder":
         """The run that holds this one's model: itself, or the live run that a refresh used."""

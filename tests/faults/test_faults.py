@@ -45,8 +45,8 @@ for step in itertools.count(1):
     if not (child := os.fork()):
         die_at(step)
         os._exit(invoke(sys.argv[1:]))
-    if os.waitpid(child, 0)[1] == 0:
-        break
+    if not os.WIFSIGNALED(status := os.waitpid(child, 0)[1]):
+        sys.exit(os.WEXITSTATUS(status))
     os.rename("coterie-runs", f"killed-{step}")
     shutil.copytree("before", "coterie-runs")
 """

@@ -80,8 +80,19 @@ def test_a_partitioned_table_is_sampled_and_every_row_assigned(server, cluster, 
     sizes = run.assignments["segment"].value_counts().sort_index().tolist()
     assert [segment.size for segment in run.result.segments] == sizes
     assert run.profile["size"].tolist() == sizes and run.result.rows.read == 4000
+    assert "4,000 rows" in run.result.headline
+    assert f"{sizes[0]:,} of 4,000 rows" in run.result.segments[0].narrative
     assert "sampled_table" in [finding.code for finding in run.result.findings]
     assert_same(run, coterie.run(spec, store=tmp_path, compute={"dask": cluster.scheduler.address}))
+
+
+def test_an_id_that_repeats_in_another_file_is_refused(server, tmp_path):
+    (tmp_path / "parts").mkdir()
+    three_groups(4000).to_parquet(tmp_path / "parts/a.parquet")
+    three_groups(4000)[:1].to_parquet(tmp_path / "parts/b.parquet")
+    spec = write_study(tmp_path, data="parts", sample={"table_rows": 400})
+    with pytest.raises(coterie.CoterieError, match="repeats an id of another file in 1 row"):
+        coterie.run(spec, store=tmp_path)
 
 
 def test_a_missing_scheduler_is_named(cli, server, tmp_path, monkeypatch):

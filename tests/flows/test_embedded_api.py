@@ -77,8 +77,8 @@ def test_a_run_is_silent_keeps_its_whole_history_and_stays_on_loopback(tmp_path,
             "select t.name, t.state_name from task_run t join flow_run f on f.id = t.flow_run_id "
             "where f.name = 'study of embedded' and f.state_name = 'Completed'"
         ).fetchall()
-    wait_for(lambda: len(server.of_run("task_runs", on_server)) >= len(recorded))
-    expected = [(task["name"], "Completed") for task in server.of_run("task_runs", on_server)]
+    tasks = wait_for(lambda: server.finished_tasks(on_server))
+    expected = [(task["name"], "Completed") for task in tasks]
     assert sorted(recorded) == sorted(expected) and len(recorded) > 10
 
 

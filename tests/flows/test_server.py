@@ -16,7 +16,7 @@ from tests.commands import three_groups, wait_for, write_study
 def everything_about(server, name):
     (flow_run,) = server.flow_runs(name)
     wait_for(lambda: any("Finished" in log["message"] for log in server.of_run("logs", flow_run)))
-    wait_for(lambda: [t for t in server.of_run("task_runs", flow_run) if "table" in t["name"]])
+    wait_for(lambda: server.finished_tasks(flow_run))
     parts = {kind: server.of_run(kind, flow_run) for kind in ("task_runs", "logs", "artifacts")}
     return {"flow_run": flow_run, **parts}
 
