@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from coterie.api import Run, load, run
+    from coterie.api import Run, load, refresh, run
     from coterie.estimator import Segmenter
     from coterie.schemas.errors import CoterieError
 
 __version__ = "0.1.0"
-__all__ = ["CoterieError", "Run", "Segmenter", "load", "run"]
+__all__ = ["CoterieError", "Run", "Segmenter", "load", "refresh", "run"]
 
 DEFAULT_STORE = "coterie-runs"
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from coterie.operations.verifying import Verification
     from coterie.schemas.dataset import Dataset
     from coterie.schemas.model import Model
+    from coterie.schemas.refresh import Refreshed
     from coterie.schemas.result import Result
     from coterie.schemas.spec import Place, Spec
     from coterie.schemas.study import Study
@@ -151,6 +152,48 @@ def run(source: Source, /, *, store: str | Path = DEFAULT_STORE, **settings: Any
             given = Handover(spec, _read_early(spec, frame))
             parameters = {"spec": _shown(source), "store": str(store)}
             return Run(engine.run("study", given, parameters, warm_up=lambda: warm_up(spec)))
+
+
+def refresh(
+    source: Source,
+    /,
+    *,
+    store: str | Path = DEFAULT_STORE,
+    override: bool = False,
+    by: str | None = None,
+    reason: str | None = None,
+    **settings: Any,
+) -> Refreshed:
+    """Assign today's table with the live model, and keep it, propose a refit or hold.
+
+    Parameters
+    ----------
+    source, store, **settings
+        As for `run`.
+    override : bool
+        Release a hold that is real change. It needs `by` and `reason`, which are logged.
+
+    Returns
+    -------
+    Refreshed
+        A hold is a `decision`, not an error.
+    """
+    from coterie.schemas.refresh import Override
+
+    if override or by or reason:
+        Override.requested(by if override else "", reason or "")
+    with _environment_kept():
+        from coterie.flows.engine import Engine
+        from coterie.tasks.handover import Handover
+
+        with Engine() as engine:
+            from coterie.operations.specs import request
+
+            spec, frame = request(source, settings)
+            parameters = {"spec": _shown(source), "store": str(store)}
+            if override:
+                parameters |= {"override_by": str(by), "override_reason": str(reason)}
+            return engine.run("refresh", Handover(spec, frame=frame), parameters)
 
 
 def load(run_dir: str | Path) -> Run:

@@ -10,12 +10,15 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from coterie import DEFAULT_STORE, __version__, terminal
 from coterie.schemas.errors import CoterieError
+
+if TYPE_CHECKING:
+    from coterie.schemas.record import Finding
 
 FAILED, BAD_INPUT, BROKEN, INTERRUPTED = 1, 2, 3, 130
 
@@ -50,14 +53,8 @@ def run(
 
     with terminal.progress():
         done = api.run(source, store=store, data=data)
-    from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED
-
     result = done.result
-    lost = {
-        f.code: f.message for f in result.findings if f.code in (PDF_UNAVAILABLE, REPORT_FAILED)
-    }
-    terminal.warn(list(lost.values()))
-    status = BROKEN if REPORT_FAILED in lost else 0 if result.requirements_met else FAILED
+    status = _status(result.findings, ok=result.requirements_met)
     if json:
         return Reply({**result.model_dump(mode="json"), "run_dir": str(done.path)}, status)
     return Reply(terminal.study(result, done.folder), status)
@@ -150,6 +147,40 @@ def approve(
 
     approval = api.load(run_dir).approve(by=by, reason=reason, override=override)
     return Reply(approval.model_dump(mode="json") if json else terminal.approved(approval))
+
+
+@app.command(sort_key=6)
+def refresh(
+    spec: Source,
+    /,
+    *,
+    store: Store = DEFAULT_STORE,
+    data: Data = None,
+    override: bool = False,
+    by: str | None = None,
+    reason: str | None = None,
+    json: Json = False,
+) -> Reply:
+    """Assign today's table with the live model, and keep it, propose a refit or hold.
+
+    Parameters
+    ----------
+    override
+        Release a hold that is real change. Needs --by and --reason.
+    by
+        Who releases it, for the log.
+    reason
+        Why, for the log.
+    """
+    from coterie import api
+    from coterie.refresh_text import refreshed
+
+    with terminal.progress():
+        done = api.refresh(spec, store=store, data=data, override=override, by=by, reason=reason)
+    status = _status(done.details.findings, ok=done.ok)
+    return Reply(
+        {"ok": done.ok, **done.model_dump(mode="json")} if json else refreshed(done), status
+    )
 
 
 @app.command(sort_key=7)
@@ -271,6 +302,15 @@ def invoke(arguments: Sequence[str]) -> int:
     is_text = isinstance(reply.content, str)
     print(reply.content if is_text else json_format.dumps(reply.content, indent=2), flush=True)
     return reply.status
+
+
+def _status(findings: Sequence["Finding"], *, ok: bool) -> int:
+    """Also says on stderr why a report is missing."""
+    from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED
+
+    lost = {f.code: f.message for f in findings if f.code in (PDF_UNAVAILABLE, REPORT_FAILED)}
+    terminal.warn(list(lost.values()))
+    return BROKEN if REPORT_FAILED in lost else 0 if ok else FAILED
 
 
 def _failure(error: BaseException) -> tuple[str, list[str], int]:

@@ -93,11 +93,11 @@ def study(result: Result, run: RunFolder) -> str:
         "",
         f"Features: {_some(list(result.features))}",
         [f"Left out: {_some(left_out)}"] if left_out else [],
-        _warnings(result.findings),
+        warnings(result.findings),
         [f"Unmet: {c.name}: found {c.found}, needed {c.needed}" for c in unmet],
         "",
-        [f"Report: {_near(report)}"] if (report := run.report()) else [],
-        f"Run:    {_near(run.path)}",
+        [f"Report: {near(report)}"] if (report := run.report()) else [],
+        f"Run:    {near(run.path)}",
     )
 
 
@@ -126,7 +126,7 @@ def assigned(tally: Tally) -> str:
         "",
         [f"Flagged {flag}: {count:,}" for flag, count in tally.flags.items()],
         [f"{finding.severity.title()}: {finding.message}" for finding in tally.findings],
-        f"Wrote {tally.rows:,} rows to {_near(tally.out)}",
+        f"Wrote {tally.rows:,} rows to {near(tally.out)}",
     )
 
 
@@ -136,14 +136,14 @@ def approved(approval: Approval) -> str:
     return lines(
         f"Run {entry.run} is live{before}. Approved by {entry.by}.",
         [f"Overridden: {objection}" for objection in entry.overridden],
-        f"Published: {_near(approval.published)}",
+        f"Published: {near(approval.published)}",
         [f"Published: {approval.also_published}"] if approval.also_published else [],
     )
 
 
 def history(found: History) -> str:
     runs = [
-        (run.status, "yes" if run.published else "", run.kind, _near(run.run_dir), run.summary)
+        (run.status, "yes" if run.published else "", run.kind, near(run.run_dir), run.summary)
         for run in found.runs
     ]
     events = [
@@ -222,7 +222,7 @@ def _changes(title: str, changes: Sequence[Change]) -> list[str]:
     return [f"{title}:", *(f"  {c.key}: {shown(c.a)} -> {shown(c.b)}" for c in changes)]
 
 
-def _warnings(findings: Sequence[Finding]) -> list[str]:
+def warnings(findings: Sequence[Finding]) -> list[str]:
     messages = [f"Warning: {f.message}" for f in findings if f.severity == "warning"]
     more = len(messages) - MOST_WARNINGS
     return [*messages[:MOST_WARNINGS], f"... and {more} more warnings."] if more > 0 else messages
@@ -236,6 +236,6 @@ def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
 
-def _near(place: str | Path) -> str:
+def near(place: str | Path) -> str:
     path, here = Path(place), Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -13,6 +13,7 @@ from coterie.analysis import (
     examples,
     figures,
     findings,
+    identity,
     influence,
     profiling,
     sensitivity,
@@ -29,7 +30,7 @@ from coterie.analysis.selection import Choice
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.model import Model, SegmentName
 from coterie.schemas.result import Result, Rows, SensitivityResult, Validation
-from coterie.schemas.segments import CrossTable, Exemplar, Segment
+from coterie.schemas.segments import Condition, CrossTable, Exemplar, Segment
 from coterie.schemas.spec import Spec
 from coterie.schemas.study import Map, Study
 
@@ -89,9 +90,7 @@ def assemble(
         choice.contenders, key=lambda c: (plan.methods.index(c.fit.method), c.fit.k)
     )
     fits = [contender.fit for contender in contenders]
-    moves = sensitivity.summarise(
-        evidence.trials, labels, outcome.fit_groups, fit, choice.chosen.draws
-    )
+    moves = sensitivity.summarise(evidence.trials, labels, outcome, fit, choice.chosen.draws)
     segments = _segments(spec, outcome, portrait, quality, moves)
     model = _model(ground, outcome, segments, fit.method.algorithm)
     assignments = assignment.assignments_table(
@@ -110,8 +109,14 @@ def assemble(
         *dataset.findings,
         *findings.about_rows(rows, spec),
         *findings.about_features(ground, uses, labels),
-        *findings.about_choice(choice, ground, spec, selection.votes, outcome.k),
+        *findings.about_choice(choice, ground, spec, selection.votes, outcome.ids),
         *findings.about_protected(portrait.protected),
+        *identity.about_lineage(outcome.lineage),
+        *identity.stale_labels(
+            [segment for segment in segments if segment.id in outcome.forebears],
+            dataset.frame,
+            assignments["segment"].to_numpy(),
+        ),
     ]
     chosen = choosing_k.candidate(choice.chosen).model_copy(
         update={"silhouette": quality.silhouette, "dunn": quality.dunn, "k": outcome.k}
@@ -154,6 +159,7 @@ def assemble(
             ),
         ),
         segments=segments,
+        lineage=outcome.lineage,
         overall={name: column.overall for name, column in portrait.columns.items()},
         benchmark=portrait.benchmark,
         protected=portrait.protected,
@@ -166,6 +172,7 @@ def assemble(
         limits=statements.limits(rows, quality, gap.rows if gap else None),
     )
     plotted = figures.collect(sample, labels, fit, fits, quality.widths, evidence.maps, ids)
+    plotted = figures.numbered(plotted, outcome.ids)
     return Study(spec, result, model, assignments, profiling.profile_table(segments), plotted)
 
 
@@ -192,13 +199,14 @@ def _segments(
     quality: validation.Quality,
     moves: SensitivityResult,
 ) -> list[Segment]:
-    segments = []
+    segments, names = [], _names(spec, outcome, portrait.words)
     for at, (size, words) in enumerate(zip(outcome.sizes, portrait.words, strict=True)):
         card = sensitivity.card(moves, at, outcome.k)
         segments.append(
             Segment(
-                id=at + 1,
-                label=spec.labels.get(at + 1, words.label),
+                id=outcome.ids[at],
+                label=names[at][0],
+                claims=names[at][1],
                 size=size,
                 share=size / len(outcome.labels),
                 jaccard=card.bootstrap,
@@ -215,12 +223,28 @@ def _segments(
     return segments
 
 
+def _names(
+    spec: Spec, outcome: Outcome, described: list[describing.Words]
+) -> list[tuple[str, list[Condition]]]:
+    """Each label with its claims: from the spec, else the live segment, else the description."""
+    taken = {segment.label for segment in outcome.forebears.values()}
+    names = []
+    for id, words in zip(outcome.ids, described, strict=True):
+        own = f"{words.label} ({id})" if words.label in taken else words.label
+        taken.add(own)
+        live = outcome.forebears.get(id)
+        label = spec.labels.get(id, live.label if live else own)
+        names.append((label, live.claims if live and live.label == label else words.claims))
+    return names
+
+
 def _model(ground: Ground, outcome: Outcome, segments: list[Segment], algorithm: str) -> Model:
     in_rule_order = [segments[at] for at in np.argsort(outcome.rule_groups)]
     return Model(
         algorithm=algorithm,
         preparation=ground.preparation,
         rule=outcome.rule,
+        enclaves=outcome.enclaves,
         segments=[SegmentName(id=segment.id, label=segment.label) for segment in in_rule_order],
         far_distance=float(np.quantile(outcome.placed.distance, 0.99, method="lower")),
     )

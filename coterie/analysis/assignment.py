@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 
 from coterie.analysis import mixtures
 from coterie.analysis.distances import Metric, Space, nearest
+from coterie.analysis.enclaves import weighted_gaps
 from coterie.analysis.preparation import prepare
 from coterie.analysis.threads import in_threads, spans
-from coterie.schemas.model import Model, Preparation, Prototypes, Rule
+from coterie.schemas.model import Enclave, Model, Preparation, Prototypes, Rule
 
 NOISE = -1
 FLAGS = ("blank", "unseen level", "far", "noise", "excluded for a blank", "no values")
@@ -35,7 +36,20 @@ def points_of(rule: Rule, metric: Metric) -> Space:
     return Space(np.array(rule.points, float).T, metric)
 
 
-def place(rule: Rule, space: Space) -> Placement:
+def place(rule: Rule, space: Space, enclaves: Sequence[Enclave] = ()) -> Placement:
+    placed = _by_rule(rule, space)
+    first = max(rule.groups) + 1 if isinstance(rule, Prototypes) else len(rule.points)
+    for group, enclave in enumerate(enclaves, first):
+        reach = weighted_gaps(enclave, space.values, space.metric.categorical) / enclave.radius
+        inside = np.flatnonzero(reach <= 1)
+        point = Space(np.array([enclave.point]).T, space.metric)
+        np.minimum(placed.margin, 1 - 1 / np.maximum(reach, 1), out=placed.margin)
+        placed.groups[inside], placed.margin[inside] = group, 1 - reach[inside]
+        placed.distance[inside] = point.to(space.take(inside))[0]
+    return placed
+
+
+def _by_rule(rule: Rule, space: Space) -> Placement:
     points = points_of(rule, space.metric)
     if isinstance(rule, Prototypes):
         return _by_nearest_point(rule, points, space)
@@ -93,7 +107,8 @@ def place_frame(model: Model, frame: pd.DataFrame) -> Placement:
     metric = Metric.of(model.preparation)
     placed = Placement(np.empty(len(frame), np.int32), *np.empty((2, len(frame))))
     for rows in spans(len(frame), 1 + (1 << 23) // len(metric.kinds)):
-        part = place(model.rule, Space(prepare(model.preparation, frame.iloc[rows]), metric))
+        space = Space(prepare(model.preparation, frame.iloc[rows]), metric)
+        part = place(model.rule, space, model.enclaves)
         placed.groups[rows], placed.distance[rows] = part.groups, part.distance
         placed.margin[rows] = part.margin
     return placed

@@ -25,6 +25,7 @@ _LEAST_LEAD = 0.1
 @dataclass(frozen=True)
 class Words:
     label: str
+    claims: list[Condition]
     narrative: str
     traits: list[Trait]
     rule: Description | None
@@ -169,13 +170,12 @@ def describe(
         found.sort(key=lambda pair: terms.index(pair[0]) if pair[0] in terms else 2)
         typical = abs(own[telling[0].name].effect) < REAL_EFFECT
         label = _label(terms) or ("Near the average" if typical else "No shared trait")
-        if any(label == earlier.label for earlier in described):
-            label = f"{label} ({position + 1})"
         traits = [trait for _, trait in found[:4]]
         remarks = [_remark(name, own[name], profiles[name].overall) for name in outside]
         described.append(
             Words(
                 label,
+                [term.condition for term in terms],
                 _narrative(len(rows), len(order), traits, typical, remarks),
                 traits,
                 describer.rule([option for some in options.values() for option in some], position),

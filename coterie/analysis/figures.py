@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -36,6 +38,18 @@ def collect(
         flows=_flows(chosen, fits, labels),
         neighbour_curve=_spaced(dbscan.state, 500) if dbscan else None,
         eps=float(dbscan.settings["eps"]) if dbscan else None,
+    )
+
+
+def numbered(figures: Figures, ids: list[int]) -> Figures:
+    """The figures with segments' ids in place of their positions, which count from 1."""
+    id_at = np.array([0, *ids])
+    return replace(
+        figures,
+        silhouettes={ids[at - 1]: widths for at, widths in figures.silhouettes.items()},
+        maps=[replace(view, segments=id_at[view.segments]) for view in figures.maps],
+        trees=[replace(tree, segments=id_at[tree.segments]) for tree in figures.trees],
+        distance_segments=id_at[figures.distance_segments],
     )
 
 

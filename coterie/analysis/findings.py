@@ -106,9 +106,9 @@ def about_features(
 
 
 def about_choice(
-    choice: Choice, ground: Ground, spec: Spec, votes: dict[str, int], k: int
+    choice: Choice, ground: Ground, spec: Spec, votes: dict[str, int], ids: list[int]
 ) -> Iterator[Finding]:
-    most = ground.ks[-1]
+    most, k = ground.ks[-1], len(ids)
     if most < spec.k.max:
         yield _note("k_range_cut", f"k was tried up to {most}, the most that these rows allow.")
     beyond = any(c.fit.k > most and c.distinct and not c.size_fault for c in choice.contenders)
@@ -128,10 +128,11 @@ def about_choice(
             f"{', '.join(rooted)} linkage needs a Euclidean input, so it was given the square "
             "root of the Gower distance.",
         )
-    if unknown := sorted(set(spec.labels) - set(range(1, k + 1))):
+    if unknown := sorted(set(spec.labels) - set(ids)):
         yield _warning(
             "unused_labels",
-            f"labels names segment {', '.join(map(str, unknown))}, but there are only {k}.",
+            f"labels names segment {', '.join(map(str, unknown))}, but there are only {k}: "
+            f"{', '.join(map(str, ids))}.",
         )
 
 

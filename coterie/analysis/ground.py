@@ -38,7 +38,7 @@ def generator(seed: int, purpose: str, draw: int = 0) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), draw])
 
 
-def lay(frame: pd.DataFrame, spec: Spec) -> Ground:
+def lay(frame: pd.DataFrame, spec: Spec, frozen: Preparation | None = None) -> Ground:
     features, distance = preparation.features_of(spec), preparation.choose_distance(spec)
     policies = {name: preparation.missing_policy(f, distance) for name, f in features.items()}
     used = np.flatnonzero(unusable_flags(frame, policies) & (EXCLUDED | EMPTY) == 0)
@@ -49,7 +49,7 @@ def lay(frame: pd.DataFrame, spec: Spec) -> Ground:
             "need at least 3. Give more rows, or check the features' blanks and if_missing.",
         )
     order = _shuffle(frame[list(features)], used, spec.seed)
-    learnt = preparation.learn(frame, order, spec)
+    learnt = frozen or preparation.learn(frame, order, spec)
     everything = Space(preparation.prepare(learnt, frame, order), Metric.of(learnt))
     sample = everything.head(spec.sample.rows or SAMPLE_ROWS[spec.preset])
     distinct = len(np.unique(np.nan_to_num(sample.values, nan=np.inf).T, axis=0))

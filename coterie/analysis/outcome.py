@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,21 +11,28 @@ from coterie.analysis.algorithms.base import Fit
 from coterie.analysis.assignment import Placement, place
 from coterie.analysis.ground import Ground
 from coterie.analysis.threads import in_threads
-from coterie.schemas.model import Prototypes, Rule
+from coterie.schemas.model import Enclave, Prototypes, Rule
+from coterie.schemas.segments import Lineage, Segment
 
 
 @dataclass(frozen=True)
 class Outcome:
     rule: Rule
+    enclaves: list[Enclave]
     placed: Placement
     """In the order of the ground's rows."""
     labels: np.ndarray
-    """Each row's segment id less one: 0 for the largest segment, -1 for noise."""
+    """Each row's position in `ids`, or -1 for noise."""
     rule_groups: np.ndarray
     """Each segment's group in the rule."""
     fit_groups: np.ndarray
     """Each segment's group in the fit."""
     sizes: np.ndarray
+    ids: list[int]
+    """Rising. They count from the largest segment, unless they are inherited."""
+    forebears: dict[int, Segment] = field(default_factory=dict)
+    """The live segments that keep their ids."""
+    lineage: list[Lineage] = field(default_factory=list)
 
     @property
     def k(self) -> int:
@@ -40,8 +47,8 @@ def extend(fits: list[Fit], ground: Ground) -> list[Fit]:
 
 def carry(fit: Fit, ground: Ground) -> Outcome:
     """Every row is placed by the stored rule, so `assign` gives training rows the same answer."""
-    rule = fit.method.rule(fit, ground.sample)
-    placed = place(rule, ground.everything)
+    rule, enclaves = fit.method.rule(fit, ground.sample), fit.method.enclaves
+    placed = place(rule, ground.everything, enclaves)
     held = np.flatnonzero(group_sizes(placed.groups, fit.k))
     if len(held) < fit.k and isinstance(rule, Prototypes):
         rule = _only_groups(rule, held)
@@ -49,7 +56,8 @@ def carry(fit: Fit, ground: Ground) -> Outcome:
     sizes = group_sizes(placed.groups)
     by_size = np.argsort(-sizes, kind="stable")
     labels = np.append(np.argsort(by_size), -1).astype(np.int8)[placed.groups]
-    return Outcome(rule, placed, labels, by_size, held[by_size], sizes[by_size])
+    ids = list(range(1, len(sizes) + 1))
+    return Outcome(rule, enclaves, placed, labels, by_size, held[by_size], sizes[by_size], ids)
 
 
 def _only_groups(rule: Prototypes, held: np.ndarray) -> Prototypes:

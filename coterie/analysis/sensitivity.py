@@ -15,6 +15,7 @@ from coterie.analysis.algorithms.hierarchical import Hierarchical
 from coterie.analysis.bootstrap import QUADRATIC_REFIT_ROWS, Draws, refit_rows
 from coterie.analysis.distances import Metric, Space
 from coterie.analysis.ground import Ground, generator
+from coterie.analysis.outcome import Outcome
 from coterie.analysis.validation import likeness
 from coterie.schemas import spec as settings
 from coterie.schemas.result import STABLE_JACCARD, Bootstrap, Refit, SensitivityResult, Trial
@@ -83,7 +84,7 @@ def without_features(fit: Fit, sample: Space, dropped: dict[str, int], seed: int
     for name, position in dropped.items():
         rest = space.only(np.delete(np.arange(len(space.values)), position))
         if not fit.method.unsuitable(rest):
-            found[name] = fit.method.refit(fit, rest, generator(seed, "dropped", position))
+            found[name] = fit.method.recast(fit, rest, generator(seed, "dropped", position))
     return found
 
 
@@ -96,7 +97,7 @@ def other_preset(fit: Fit, raw_sample: pd.DataFrame, spec: Spec) -> Labelled:
         frame, np.arange(len(frame)), spec.model_copy(update={"preset": preset})
     )
     space = Space(preparation.prepare(learnt, frame), Metric.of(learnt))
-    return {f"{preset} preset": fit.method.refit(fit, space, generator(spec.seed, "preset"))}
+    return {f"{preset} preset": fit.method.recast(fit, space, generator(spec.seed, "preset"))}
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,10 @@ class Trials:
 
 
 def summarise(
-    trials: Trials, labels: np.ndarray, fit_groups: np.ndarray, fit: Fit, draws: Draws | None
+    trials: Trials, labels: np.ndarray, outcome: Outcome, fit: Fit, draws: Draws | None
 ) -> SensitivityResult:
     """Compare every refit with the segments, given as `labels` of the sample."""
-    k, family = len(fit_groups), fit.method.family
+    k, family, ids = outcome.k, fit.method.family, np.array(outcome.ids)
 
     def trial(found: Labelled, absent: str, subject: str) -> Trial:
         if not found:
@@ -125,7 +126,7 @@ def summarise(
     seeds = trial(trials.seeds, no_seeds, "Another seed")
     adjacent = trial(trials.adjacent_k, f"{family} finds k by itself", "Another k")
     if adjacent.refits:
-        notes = [_changes(labels, other, k) for other in trials.adjacent_k.values()]
+        notes = [_changes(labels, other, ids) for other in trials.adjacent_k.values()]
         refits = [
             refit.model_copy(update={"note": note})
             for refit, note in zip(adjacent.refits, notes, strict=True)
@@ -133,7 +134,7 @@ def summarise(
         text = " ".join(f"At {refit.name}, {refit.note}." for refit in refits)
         adjacent = Trial(conclusion=text, rows=adjacent.rows, refits=refits)
     dropped = trial(trials.dropped_features, "no feature can be spared", "Dropping a feature")
-    bootstrap = _bootstrap(draws, fit_groups)
+    bootstrap = _bootstrap(draws, outcome.fit_groups, ids)
     parts = [bootstrap.conclusion, *(t.conclusion for t in (seeds, dropped) if t.refits)]
     return SensitivityResult(
         conclusion=" ".join(parts),
@@ -166,30 +167,30 @@ def _conclusion(subject: str, refits: list[Refit]) -> str:
     return f"{subject} typically moves {typical:.1%} of rows, and at most {worst.moved:.1%} ({worst.name})."
 
 
-def _changes(labels: np.ndarray, other: np.ndarray, k: int) -> str:
+def _changes(labels: np.ndarray, other: np.ndarray, ids: np.ndarray) -> str:
     counts = cross_counts(labels, other)[:-1, :-1]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     homes, parted = shares.argmax(axis=1), (shares >= _A_REAL_PART).sum(axis=1) > 1
     merged = [np.flatnonzero((homes == home) & ~parted) for home in np.unique(homes)]
-    changes = [f"{segments_named(group)} merge" for group in merged if len(group) > 1]
+    changes = [f"{segments_named(ids[group])} merge" for group in merged if len(group) > 1]
     if parted.any():
         verb = "splits" if parted.sum() == 1 else "split"
-        changes.append(f"{segments_named(np.flatnonzero(parted))} {verb}")
+        changes.append(f"{segments_named(ids[np.flatnonzero(parted)])} {verb}")
     return ", and ".join(changes) or "every segment stays largely whole"
 
 
-def segments_named(positions: Sequence[int] | np.ndarray) -> str:
-    *most, last = (str(position + 1) for position in positions)
+def segments_named(ids: Sequence[int] | np.ndarray) -> str:
+    *most, last = map(str, ids)
     return f"segments {', '.join(most)} and {last}" if most else f"segment {last}"
 
 
-def _bootstrap(draws: Draws | None, groups: np.ndarray) -> Bootstrap:
+def _bootstrap(draws: Draws | None, groups: np.ndarray, ids: np.ndarray) -> Bootstrap:
     if draws is None:
         return Bootstrap(conclusion="The bootstrap was not run: sensitivity.bootstrap is 0.")
     means, count = draws.means[groups], len(draws.jaccard)
     weak = np.flatnonzero(means < STABLE_JACCARD)
     found = (
-        f"{segments_named(weak)} {'is' if len(weak) == 1 else 'are'} not stable"
+        f"{segments_named(ids[weak])} {'is' if len(weak) == 1 else 'are'} not stable"
         if len(weak)
         else "every segment is stable"
     )

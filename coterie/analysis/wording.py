@@ -13,10 +13,11 @@ def holds(condition: Condition, frame: pd.DataFrame) -> np.ndarray:
     """For which rows a condition is true. It is never true of a blank."""
     cells = frame[condition.column]
     if cells.dtype == "category":
-        values, target = cells.cat.codes.to_numpy(), cells.cat.categories.get_loc(condition.value)
+        levels, values = cells.cat.categories.tolist(), cells.cat.codes.to_numpy()
+        target = levels.index(condition.value) if condition.value in levels else np.nan
         known = values >= 0
     else:
-        values, target = cells.to_numpy(), condition.value
+        values, target = cells.to_numpy(), float(condition.value)
         known = ~np.isnan(values)
     compare = {"<=": np.less_equal, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal}
     return compare[condition.operator](values, target) & known

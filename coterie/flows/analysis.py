@@ -11,23 +11,28 @@ from operator import add, or_
 import numpy as np
 
 from coterie.analysis import choosing_k, selection, sensitivity, structure
-from coterie.analysis.algorithms import registry
+from coterie.analysis.algorithms import continued, registry
 from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.assembly import Evidence
 from coterie.analysis.bootstrap import FIRST_DRAWS, Draws
 from coterie.analysis.distances import Space
 from coterie.analysis.gap import Gap
 from coterie.analysis.ground import Ground
+from coterie.analysis.identity import Heritage
 from coterie.schemas.dataset import Dataset
+from coterie.schemas.model import Model
 from coterie.schemas.spec import Spec
 from coterie.schemas.study import Study
 from coterie.tasks import analysis as tasks
 
 
-def analyse(dataset: Dataset) -> Study:
+def analyse(
+    dataset: Dataset, heritage: Heritage | None = None, extended: Model | None = None
+) -> Study:
+    """`heritage` gives the segments their live ids. `extended` is a model to study as it is."""
     spec = dataset.spec
-    ground = tasks.prepare_features(dataset)
-    plan = registry.plan(spec, ground)
+    ground = tasks.prepare_features(dataset, extended.preparation if extended else None)
+    plan = continued.plan(extended, spec, ground) if extended else registry.plan(spec, ground)
     uncapped = structure.uncapped_sample(ground)
     contenders = _fit_candidates(plan.methods, ground, uncapped, spec.seed)
 
@@ -48,6 +53,8 @@ def analyse(dataset: Dataset) -> Study:
     finish_trials = _start_trials(fit, [c.fit for c in contenders], ground, spec)
 
     outcome = tasks.assign_rows(fit, ground)
+    if heritage:
+        outcome = tasks.inherit_ids(outcome, heritage, ground.order)
     maps = tasks.draw_maps.submit(ground.sample, outcome.labels[: len(ground.sample)], spec)
     portrait = tasks.profile_segments(dataset, ground, outcome)
     evidence = Evidence(

@@ -11,7 +11,7 @@ from coterie.schemas.study import Study
 from coterie.store.run_folder import RunFolder
 from coterie.store.segmentation import Segmentation
 from coterie.tasks.artifacts import show_study
-from coterie.tasks.storing import store_run, write_assignments, write_reports
+from coterie.tasks.storing import store_run, write_assignments, write_reports, write_snapshot
 
 
 def deliver(
@@ -29,11 +29,12 @@ def deliver(
         if dataset.partitions:
             with computing(declared.compute):
                 study = write_parts(study, assigned_partitions(study.model, dataset), draft)
-            study = write_reports(study, draft)
-        else:
-            assignments = write_assignments.submit(study, draft)
-            study = write_reports(study, draft)
-            assignments.result()
+        writing = [write_snapshot.submit(study, dataset, draft)]
+        if not dataset.partitions:
+            writing.append(write_assignments.submit(study, draft))
+        study = write_reports(study, draft)
+        for file in writing:
+            file.result()
         run = store_run(study, manifest, draft, segmentation)
     show_study(study.result, run)
     return run

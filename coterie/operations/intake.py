@@ -16,7 +16,7 @@ from coterie.schemas.spec import Data, Spec
 from coterie.schemas.spec_file import review_spec
 from coterie.schemas.text import quoted
 from coterie.tables.dataset import build_dataset
-from coterie.tables.opening import find_partitions, open_table
+from coterie.tables.opening import Partitions, find_partitions, open_table
 from coterie.tables.remote import address_of
 from coterie.tables.sampling import hash_ids, sample_chunks
 from coterie.tables.source import Request, Source, check_cell_sizes, match_name
@@ -43,7 +43,7 @@ def load_dataset(
         With every problem found, by column and with example lines.
     """
     where = frame if frame is not None else address_of(spec.data, url)
-    folder = find_partitions(where) if isinstance(where, str) and not spec.data.query else None
+    folder = _partitions(spec, where)
     total = folder.row_count() if folder else 0
     with open_table(where, _request(spec, spec.data)) as source:
         if folder is None or total <= spec.sample.table_rows:
@@ -64,6 +64,18 @@ def load_batch(
     """
     with open_table(*_later_request(spec, reading, source, url)) as opened:
         return build_dataset(spec, opened, _all_chunks(opened), earlier=reading)
+
+
+def load_later(
+    spec: Spec, reading: Reading, source: Table = None, *, url: str | None = None
+) -> Dataset:
+    """As `load_batch`, but a folder that is larger than memory is sampled, as for a study."""
+    where, request = _later_request(spec, reading, source, url)
+    folder = _partitions(spec, where)
+    if folder and folder.row_count() > spec.sample.table_rows:
+        data = spec.data if source is None else request.data.model_copy(update={"path": where})
+        return load_dataset(spec.model_copy(update={"data": data}), url=url)
+    return load_batch(spec, reading, source, url=url)
 
 
 def iter_batches(
@@ -108,6 +120,10 @@ def check_spec(path: str | Path) -> Dataset:
     if problems:
         raise SpecError("invalid_spec", problems)
     return dataset
+
+
+def _partitions(spec: Spec, where: str | pd.DataFrame | None) -> Partitions | None:
+    return find_partitions(where) if isinstance(where, str) and not spec.data.query else None
 
 
 def _request(spec: Spec, data: Data, earlier: Reading | None = None) -> Request:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from coterie.operations.approving import Secrets
 from coterie.operations.comparing import changes, movement
-from coterie.operations.intake import Table
+from coterie.operations.intake import Table, load_later
 from coterie.operations.scoring import assign_file
 from coterie.operations.verifying import Verification
 from coterie.schemas.audit import STUDY
 from coterie.schemas.errors import DataError
+from coterie.schemas.model import CONTINUED
 from coterie.schemas.spec import Report, Spec
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder, installed_versions
 
@@ -29,22 +30,29 @@ def replay(
     spec = run.spec()
     problems = []
     try:
-        if run.manifest.kind == STUDY:
+        if run.manifest.kind == STUDY and run.model().algorithm == CONTINUED:
+            assignments, digest = (
+                scratch / ASSIGNMENTS,
+                _continue_again(run, data, scratch, secrets),
+            )
+        elif run.manifest.kind == STUDY:
             report = Report(formats=[], tsne=False)
             again = study(spec.model_copy(update={"name": "replay", "report": report}))
-            assignments = again.file(ASSIGNMENTS)
-            if again.manifest.data_hash != run.manifest.data_hash:
-                problems.append(
-                    f"The data differs: its hash is {again.manifest.data_hash[:12]}, "
-                    f"and the run's was {run.manifest.data_hash[:12]}."
-                )
+            assignments, digest = again.file(ASSIGNMENTS), again.manifest.data_hash
         else:
             assignments = scratch / ASSIGNMENTS
-            assign_file(run, data, assignments, url=secrets(spec.data) if data is None else None)
+            url = secrets(spec.data) if data is None else None
+            assign_file(run, data, assignments, url=url)
+            digest = load_later(spec, run.fitted().result().reading, data, url=url).digest
     except DataError as error:
         advice = "The recorded data cannot be read as it was. If it has moved, give it with --data."
         return checked.plus(problems=[*error.problems, advice])
 
+    if digest != run.manifest.data_hash:
+        problems.append(
+            f"The data differs: its hash is {digest[:12]}, "
+            f"and the run's was {run.manifest.data_hash[:12]}."
+        )
     rows = movement(run.file(ASSIGNMENTS), assignments)
     # A refit's segments took their ids from the live ones, which a replay knows nothing of.
     renumbered = run.manifest.kind == STUDY and run.manifest.parent is not None
@@ -60,3 +68,21 @@ def replay(
     ]
     confirmed = [f"A replay put all {rows.shared:,} rows in the same segments."] if same else []
     return checked.plus(confirmed=confirmed, problems=problems, notes=libraries)
+
+
+def _continue_again(run: RunFolder, data: Table, scratch: Path, secrets: Secrets) -> str:
+    """Extend the parent's model anew, assign the table with it, and give the table's hash."""
+    from coterie.operations.assigning import assign_dataset
+    from coterie.operations.intake import iter_batches
+    from coterie.operations.succession import extended_for
+    from coterie.tables.writing import write_batches
+
+    parent, spec = RunFolder.open(run.path.with_name(str(run.manifest.parent))), run.spec()
+    reading, url = parent.result().reading, secrets(spec.data) if data is None else None
+    dataset = load_later(spec, reading, data, url=url)
+    model = extended_for(parent, dataset)
+    numbered = [s.model_copy(update={"id": id}) for id, s in enumerate(model.segments, 1)]
+    model = model.model_copy(update={"segments": numbered})
+    batches = iter_batches(spec, reading, data, url=url) if dataset.partitions else [dataset]
+    write_batches((assign_dataset(model, batch) for batch in batches), scratch / ASSIGNMENTS)
+    return dataset.digest

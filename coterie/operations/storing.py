@@ -2,7 +2,7 @@
 
 import shlex
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,19 +10,23 @@ from pathlib import Path
 import pandas as pd
 
 from coterie import __version__
+from coterie.analysis.snapshots import take_snapshot
 from coterie.operations.counting import Counts, recounted
 from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED, Manifest
 from coterie.schemas.contracts import check_assignments, check_profile
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import CoterieError, SetupError
-from coterie.schemas.record import Finding
+from coterie.schemas.model import CONTINUED, Model
+from coterie.schemas.record import Finding, Record
 from coterie.schemas.result import RunInfo
+from coterie.schemas.snapshot import Snapshot
 from coterie.schemas.spec import Spec
 from coterie.schemas.spec_file import dump_spec
 from coterie.schemas.study import Study
 from coterie.store import run_folder
 from coterie.store.files import hash_text, write_text
 from coterie.store.segmentation import Segmentation
+from coterie.tables.sampling import id_keys
 from coterie.tables.writing import write_batches, write_table
 
 
@@ -54,7 +58,7 @@ def stamp(
         version=__version__,
         data_hash=manifest.data_hash,
         spec_hash=manifest.spec_hash,
-        command=_repeating(study.spec, segmentation.run_path(manifest.id)),
+        command=_repeating(study, segmentation.run_path(manifest.id)),
     )
     return replace(study, result=result.model_copy(update={"run": info})), manifest
 
@@ -71,26 +75,52 @@ def write_parts(study: Study, parts: Iterable[pd.DataFrame], draft: Path) -> Stu
 
 
 def write_reports(study: Study, draft: Path) -> Study:
-    """Write the reports that the spec asks for. One that cannot be rendered becomes a finding."""
-    formats = study.spec.report.formats
-    rendered: dict[str, bytes] = {}
-    try:
-        if formats:
-            from coterie.report.html import render_html
+    def page() -> str:
+        from coterie.report.html import render_html
 
-            html = render_html(study)
+        return render_html(study)
+
+    result = study.result
+    failures = write_pages(page, result, run_folder.RESULT, study.spec.report.formats, draft)
+    return replace(study, result=result.model_copy(update={"findings": result.findings + failures}))
+
+
+def write_pages(
+    page: Callable[[], str], record: Record, name: str, formats: Sequence[str], draft: Path
+) -> list[Finding]:
+    """Write a report in each format. One that cannot be rendered becomes a finding.
+
+    The PDF carries `record` as an attachment called `name`.
+    """
+    rendered: dict[str, bytes] = {}
+    failures = []
+    try:
+        html = page() if formats else ""
         if "html" in formats:
             rendered[run_folder.HTML] = html.encode()
         if "pdf" in formats:
             from coterie.report.pdf import render_pdf
 
-            rendered[run_folder.PDF] = render_pdf(html, study.result)
+            rendered[run_folder.PDF] = render_pdf(html, record, name)
     except Exception as error:
-        findings = [*study.result.findings, _report_failure(error)]
-        study = replace(study, result=study.result.model_copy(update={"findings": findings}))
-    for name, content in rendered.items():
-        (draft / name).write_bytes(content)
-    return study
+        failures.append(_report_failure(error))
+    for file, content in rendered.items():
+        (draft / file).write_bytes(content)
+    return failures
+
+
+def snapshot_of(model: Model, dataset: Dataset, sizes: Mapping[int, int]) -> Snapshot:
+    """`sizes` counts the whole table's rows by segment id."""
+    features = dataset.frame[[column.name for column in model.preparation.columns]]
+    return take_snapshot(features, id_keys(dataset.ids), sizes)
+
+
+def write_snapshot(study: Study, dataset: Dataset, draft: Path) -> None:
+    sizes = {segment.id: segment.size for segment in study.result.segments}
+    if unassigned := study.result.rows.read - sum(sizes.values()):
+        sizes[0] = unassigned
+    snapshot = snapshot_of(study.model, dataset, sizes)
+    write_text(draft / run_folder.SNAPSHOT, snapshot.model_dump_json())
 
 
 def write_records(study: Study, draft: Path) -> None:
@@ -111,8 +141,14 @@ def _report_failure(error: Exception) -> Finding:
     )
 
 
-def _repeating(spec: Spec, folder: Path) -> str:
-    here = Path.cwd()
-    shown = folder.relative_to(here) if folder.is_relative_to(here) else folder
-    command = shlex.join(["coterie", "run", str(shown / run_folder.SPEC)])
+def as_shown(path: Path) -> str:
+    """From the working folder, if it lies there."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _repeating(study: Study, folder: Path) -> str:
+    spec = study.spec
+    command = shlex.join(["coterie", "run", as_shown(folder / run_folder.SPEC)])
+    if study.model.algorithm == CONTINUED:
+        command = shlex.join(["coterie", "verify", as_shown(folder), "--replay"])
     return command if spec.data.path or spec.data.has_url else f"{command} --data TABLE"

@@ -7,6 +7,9 @@ from pydantic import Field
 from coterie.schemas.record import Record
 from coterie.schemas.spec import Distance, FeatureType, MissingPolicy
 
+CONTINUED = "continued"
+"""The algorithm of a model that a refresh has carried on from the live one."""
+
 
 class Column(Record):
     """One feature's frozen preparation.
@@ -62,7 +65,27 @@ class Mixture(Record):
     """By column position, then group, then level."""
 
 
-Rule = Annotated[Prototypes | Mixture, Field(discriminator="kind")]
+class Gaussians(Record):
+    """A row takes the group with the highest score: its `slopes` times the row, plus `offsets`."""
+
+    kind: Literal["gaussians"] = "gaussians"
+    points: list[list[float]]
+    """Each group's means, in prepared units."""
+    slopes: list[list[float]]
+    offsets: list[float]
+
+
+Rule = Annotated[Prototypes | Mixture | Gaussians, Field(discriminator="kind")]
+
+
+class Enclave(Record):
+    """A segment that a refresh added. It takes every row within `radius` from the rule."""
+
+    point: list[float]
+    """In prepared units."""
+    weights: list[float]
+    """A row's distance is the sum of these times its gaps; a category's gap is 0 or 1."""
+    radius: float
 
 
 class SegmentName(Record):
@@ -75,7 +98,9 @@ class Model(Record):
     algorithm: str
     preparation: Preparation
     rule: Rule
+    enclaves: list[Enclave] = []
+    """Where two overlap, the later one wins."""
     segments: list[SegmentName]
-    """One for each of the rule's groups, in the rule's order."""
+    """One for each of the rule's groups, in the rule's order, and then for each enclave."""
     far_distance: float
     """The training rows' 99th-percentile distance to their nearest point."""

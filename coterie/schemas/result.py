@@ -5,7 +5,7 @@ from typing import Literal
 
 from coterie.schemas.dataset import Reading
 from coterie.schemas.record import Check, Finding, Record
-from coterie.schemas.segments import CrossTable, Pair, Segment, Summary
+from coterie.schemas.segments import CrossTable, Lineage, Pair, Segment, Summary
 from coterie.schemas.spec import Distance, FeatureType, MissingPolicy, Verdict
 
 STABLE_JACCARD = 0.75
@@ -196,6 +196,8 @@ class Result(Record):
     validation: Validation
     segments: list[Segment]
     """In the order of their ids."""
+    lineage: list[Lineage] = []
+    """How they carry on the segments that were live, if any were."""
     overall: dict[str, Summary]
     """The population's profile, with the same keys as each segment's."""
     benchmark: CrossTable | None

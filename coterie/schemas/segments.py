@@ -68,10 +68,27 @@ class Card(Record):
     other_preset: float | None = None
 
 
+Fate = Literal["continued", "split", "merged", "new", "retired"]
+
+
+class Lineage(Record):
+    """What became of a live segment in a refit, or where a new id came from."""
+
+    id: int
+    fate: Fate
+    related: list[int] = []
+    """The segments that it split into or from, or merged with or into."""
+    kept: float | None = None
+    """The share of the live segment's rows that keep its id."""
+    text: str
+
+
 class Segment(Record):
     id: int
     """From 1. It also fixes the segment's colour."""
     label: str
+    claims: list[Condition] = []
+    """What the label stood for when it was given. Each refresh checks that it still holds."""
     size: int
     share: float
     """Of the rows used."""

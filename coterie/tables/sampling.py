@@ -1,6 +1,7 @@
 """A seeded sample of a table that is too large to hold."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -35,3 +36,12 @@ def hash_ids(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
         return pd.util.hash_array(ids.to_numpy())
     texts = as_text(ids).fill_null("").to_numpy(zero_copy_only=False)
     return pd.util.hash_array(texts, categorize=False)
+
+
+def id_keys(ids: pd.Series) -> np.ndarray:
+    """As `hash_ids`, but the same whether a source gives whole numbers as text or as integers."""
+    cells = pa.array(ids)
+    with suppress(pa.ArrowInvalid):
+        cells.slice(0, 100).cast(pa.int64())  # Most text ids fail here, at no cost.
+        return hash_ids(cells.cast(pa.int64()))
+    return hash_ids(cells)

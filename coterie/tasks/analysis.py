@@ -7,6 +7,7 @@ from coterie.analysis import (
     assembly,
     bootstrap,
     gap,
+    identity,
     indices,
     maps,
     outcome,
@@ -20,14 +21,15 @@ from coterie.analysis.ground import Ground, generator, lay
 from coterie.analysis.valleys import Border, Terrain
 from coterie.schemas.contracts import check_prepared
 from coterie.schemas.dataset import Dataset
+from coterie.schemas.model import Preparation
 from coterie.schemas.spec import Spec
 from coterie.schemas.study import Map
 from coterie.tasks.base import step
 
 
 @step("Prepare and scale the features")
-def prepare_features(dataset: Dataset) -> Ground:
-    ground = lay(dataset.frame, dataset.spec)
+def prepare_features(dataset: Dataset, frozen: Preparation | None) -> Ground:
+    ground = lay(dataset.frame, dataset.spec, frozen)
     check_prepared(pd.DataFrame(ground.everything.values.T, copy=False))
     return ground
 
@@ -117,6 +119,7 @@ def draw_maps(sample: Space, labels: np.ndarray, spec: Spec) -> list[Map]:
 
 
 assign_rows = step("Assign every row")(outcome.carry)
+inherit_ids = step("Match the segments to the live ones")(identity.inherit)
 validate_segments = step("Validate the segments")(validation.measure)
 profile_segments = step("Profile the segments")(assembly.portray)
 assemble_study = step("Write up the result")(assembly.assemble)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
 
 from coterie.schemas.result import Result
 from coterie.store.files import hash_text
@@ -24,6 +25,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 def show(name: str, topic: str, paragraphs: Sequence[str]) -> None:
     """Add a version to the artifact `NAME-TOPIC`. The run is stored, so this must not fail."""
+    if FlowRunContext.get() is None:
+        return
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or hash_text(name)[:8]
     try:
         create_markdown_artifact("\n\n".join(paragraphs), key=f"{slug}-{topic}")

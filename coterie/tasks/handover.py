@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from coterie.schemas.dataset import Dataset
     from coterie.schemas.spec import Spec
 
@@ -16,6 +18,8 @@ class Handover:
     spec: Spec | None = None
     dataset: Dataset | None = None
     """A data frame, or a file that was read while the API started."""
+    frame: pd.DataFrame | None = None
+    """A data frame that the flow is to read itself."""
     outcome: Any = None
     error: Exception | None = None
 

@@ -22,4 +22,4 @@ def read_table(spec: Spec) -> Dataset:
     given = handover.get()
     if given and given.dataset:
         return given.dataset
-    return load_dataset(spec, url=secret_url(spec.data))
+    return load_dataset(spec, given.frame if given else None, url=secret_url(spec.data))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from coterie.operations import storing
+from coterie.operations import storing, succession
 from coterie.schemas.audit import Manifest
 from coterie.schemas.spec import Spec
 from coterie.schemas.study import Study
@@ -23,6 +23,10 @@ def open_segmentation(store: str, spec: Spec) -> Segmentation:
 @step("Write the assignments", retry=True)
 def write_assignments(study: Study, draft: Path) -> None:
     storing.write_assignments(study, draft)
+
+
+trace_live_segments = step("Place the rows in the live segments")(succession.heritage)
+write_snapshot = step("Sum the table up for later refreshes", retry=True)(storing.write_snapshot)
 
 
 @step("Draw the report")

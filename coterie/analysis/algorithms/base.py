@@ -11,7 +11,7 @@ import numpy as np
 
 from coterie.analysis.distances import Space
 from coterie.analysis.prototypes import neighbours_rule
-from coterie.schemas.model import Rule
+from coterie.schemas.model import Enclave, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Method(ABC):
     takes_k = True
     seeded: ClassVar[bool] = False
     quadratic: ClassVar[bool] = True
+    centred: ClassVar[bool] = False
+    """It builds each group around a centre."""
     compact: ClassVar[bool] = False
     """Its model is one point for each group, so it can be read by eye and exported as SQL."""
 
@@ -72,6 +74,10 @@ class Method(ABC):
         """Label other rows, or the same rows in other columns, as `fit` was made."""
         return only_labels(self.fit(space, [fit.k], rng), space)
 
+    def recast(self, fit: Fit, space: Space, rng: np.random.Generator) -> np.ndarray:
+        """Refit where `space` is known to hold the sample's first rows, in other columns."""
+        return self.refit(fit, space, rng)
+
     def reseed(self, fit: Fit, sample: Space, rng: np.random.Generator) -> list[Fit]:
         """Make `fit` again from other random starts."""
         return self.fit(sample, [fit.k], rng)
@@ -79,6 +85,11 @@ class Method(ABC):
     def rule(self, fit: Fit, sample: Space) -> Rule:
         """The portable rule, which gives the sample back its labels."""
         return neighbours_rule(sample, fit.labels)
+
+    @property
+    def enclaves(self) -> list[Enclave]:
+        """Groups that are cut out of the rule's."""
+        return []
 
 
 def only_labels(fits: list[Fit], space: Space) -> np.ndarray:

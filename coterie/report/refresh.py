@@ -1,0 +1,66 @@
+"""A refresh's report as one HTML page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+
+from coterie.report.charts.flows import Stage, ribbons
+from coterie.report.charts.sizes import shares_over_time
+from coterie.report.formats import clip, day, upper_first
+from coterie.report.pages import render_page
+from coterie.schemas.model import SegmentName
+from coterie.schemas.refresh import Migration, Refresh
+from coterie.schemas.spec import Report
+
+LIMITS = {"reasons": 6, "segments": 12, "features": 40, "dates": 6, "findings": 30, "grid": 12}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The migration table: rows by earlier segment (down) and later one."""
+
+    before: list[int]
+    after: list[int]
+    counts: list[list[int]]
+    chart: Markup
+
+
+def render_refresh(record: Refresh, settings: Report) -> str:
+    title = clip(settings.title or upper_first(record.name), 48)
+    byline = " · ".join(
+        clip(fact, 80) for fact in (settings.author, day(record.run.created)) if fact
+    )
+    named = [*record.segments, *(record.refit.segments if record.refit else ())]
+    labels = {0: "In no segment"} | {segment.id: segment.label for segment in named}
+    past = sorted({id for at in record.history for id in at.sizes})
+    grid = _grid(record.migration) if record.migration and record.migration.shared else None
+    ids = sorted({*past, *labels, *(grid.before if grid else ())})
+    at_fault = {name for r in (*record.reasons, *record.overridden) for name in r.columns}
+    return render_page(
+        "refresh.html",
+        settings,
+        title=title,
+        segment_ids=ids,
+        run=record.run,
+        byline=byline,
+        record=record,
+        limits=LIMITS,
+        names={id: SegmentName(id=id, label=labels.get(id, "Retired")) for id in ids},
+        at_fault=at_fault,
+        features=sorted(record.features, key=lambda f: (f.name not in at_fault, -f.since_fit)),
+        past=past,
+        sizes_chart=shares_over_time(record.history, past) if len(record.history) > 1 else None,
+        grid=grid,
+    )
+
+
+def _grid(migration: Migration) -> Grid:
+    before = sorted({move.before for move in migration.moves})
+    after = sorted({move.after for move in migration.moves})
+    counts = np.zeros((len(before), len(after)), int)
+    for move in migration.moves:
+        counts[before.index(move.before), after.index(move.after)] = move.rows
+    stages = [Stage("Before", before), Stage("After", after)]
+    chart = ribbons("How rows moved between segments", stages, [counts])
+    return Grid(before, after, counts.tolist(), chart)

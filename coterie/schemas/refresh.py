@@ -1,0 +1,156 @@
+"""`refresh.json`: one refresh's decision, and everything that it rests on."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from coterie.schemas.errors import CoterieError
+from coterie.schemas.model import SegmentName
+from coterie.schemas.record import Check, Finding, Record
+from coterie.schemas.result import RunInfo
+from coterie.schemas.segments import Lineage
+
+REFRESH = "refresh"
+Decision = Literal["kept", "refit_proposed", "refitted", "held"]
+_HEADLINES = {
+    "kept": "Kept: the live model's new assignments are published.",
+    "refit_proposed": "Refit proposed: the live model's assignments are published, and a "
+    "candidate awaits approval.",
+    "refitted": "Refitted: the new model is live, and its assignments are published.",
+    "held": "Held: nothing was published, and the last good assignments stand.",
+}
+
+
+class Reason(Record):
+    code: str
+    message: str
+    columns: list[str] = []
+
+
+class Override(Record):
+    """A person's word that what held a refresh is real change."""
+
+    by: str
+    reason: str
+
+    @classmethod
+    def requested(cls, by: str | None, reason: str | None) -> Self | None:
+        if by is None and reason is None:
+            return None
+        if not (by and by.strip() and reason and reason.strip()):
+            problem = 'To release a hold, give all of --override --by NAME --reason "...".'
+            raise CoterieError("bad_command", problem)
+        return cls(by=by.strip(), reason=reason.strip())
+
+
+class FeatureDrift(Record):
+    name: str
+    typical: list[float | str | None]
+    """The median or the commonest level: in the fitted table, the last published one and today."""
+    blank: list[float]
+    """The share of blanks in the same three."""
+    since_fit: float
+    """The largest gap between today's and the fitted cumulative shares, or level shares."""
+    since_last: float
+    loss: float
+    """The largest share of its rows that a range of values has lost since the last table."""
+    persistence: float
+    """The correlation of each id's last value with today's; lower as ids come and go."""
+
+
+class Move(Record):
+    before: int
+    after: int
+    rows: int
+
+
+class Migration(Record):
+    """From the last published assignments to today's, or to the candidate's if there is one."""
+
+    shared: int
+    joined: int
+    left: int
+    moves: list[Move]
+    """Of the shared rows, unmoved ones included."""
+    by_customer: int
+    """Rows that moved, and that the live model moves to the same place."""
+    by_model: int
+    """Rows that moved, and that the live model leaves where they were."""
+    by_both: int
+
+    @property
+    def moved(self) -> int:
+        return self.by_customer + self.by_model + self.by_both
+
+
+class Sizes(Record):
+    run: str
+    at: datetime
+    sizes: dict[int, int]
+
+
+class Refit(Record):
+    """The candidate study that a refresh made."""
+
+    run: str
+    folder: str
+    method: str
+    verdict: str
+    objections: list[str]
+    """Why it cannot be approved without an override."""
+    requirements_met: bool
+    segments: list[SegmentName]
+    sizes: dict[int, int]
+    lineage: list[Lineage]
+
+
+class Refresh(Record):
+    schema_version: Literal[1] = 1
+    name: str
+    run: RunInfo
+    live: str | None
+    """The run whose model was live when the refresh began."""
+    decision: Decision
+    reasons: list[Reason]
+    override: Override | None = None
+    overridden: list[Reason] = []
+    rows: int | None = None
+    """None if the table could not be read."""
+    segments: list[SegmentName] = []
+    """The live model's."""
+    checks: list[Check] = []
+    features: list[FeatureDrift] = []
+    history: list[Sizes] = []
+    """Earlier publications, oldest first, and then today's if it is published."""
+    migration: Migration | None = None
+    refit: Refit | None = None
+    findings: list[Finding] = []
+
+    @property
+    def headline(self) -> str:
+        if self.decision == "refit_proposed" and self.rows is None:
+            return "A study awaits approval. Nothing is published until then."
+        return _HEADLINES[self.decision]
+
+
+class Refreshed(Record):
+    """What `refresh` returns."""
+
+    decision: Decision
+    reasons: list[str]
+    columns: list[str]
+    """Those at fault in a hold."""
+    published: str | None
+    """The path of the live assignments file, once there is one."""
+    run_dir: str
+    """The candidate, if there is one, or else this refresh's own folder."""
+    refresh_dir: str
+    report: str | None
+    repeated: bool
+    """The same data was refreshed before, so nothing was written."""
+    details: Refresh
+
+    @property
+    def ok(self) -> bool:
+        """Not held, and no candidate has failed a requirement."""
+        refit = self.details.refit
+        return self.decision != "held" and (refit is None or refit.requirements_met)

@@ -1,0 +1,87 @@
+"""The steps of a refresh."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from prefect.context import FlowRunContext
+from prefect.events import emit_event
+
+from coterie.operations import feed, refreshing
+from coterie.operations.assigning import assign_dataset
+from coterie.operations.counting import Counts
+from coterie.schemas.contracts import check_assignments
+from coterie.schemas.dataset import Dataset
+from coterie.schemas.model import Model
+from coterie.schemas.refresh import Refresh, Refreshed
+from coterie.schemas.spec import Spec
+from coterie.store.run_folder import ASSIGNMENTS, RunFolder
+from coterie.store.segmentation import Segmentation
+from coterie.tables.writing import write_batches
+from coterie.tasks.artifacts import plain, show, table
+from coterie.tasks.base import step
+from coterie.tasks.handover import handover
+from coterie.tasks.secrets import secret_url
+
+
+@step("Check the table against the approved schema", retry=True)
+def read_feed(spec: Spec, live: RunFolder) -> feed.Feed:
+    given = handover.get()
+    return feed.read_feed(spec, live, given.frame if given else None, secret_url(spec.data))
+
+
+@step("Assign with the live model")
+def assign_feed(model: Model, dataset: Dataset) -> pd.DataFrame:
+    return check_assignments(assign_dataset(model, dataset))
+
+
+def write_parts(parts: Iterable[pd.DataFrame], draft: Path) -> Counter[int]:
+    """Not a step, as the parts may still have to be submitted. Gives the segments' sizes."""
+    counts = Counts()
+    write_batches(map(counts.add, parts), draft / ASSIGNMENTS)
+    return counts.sizes
+
+
+measure_drift = step("Measure the drift")(refreshing.weigh)
+count_moves = step("Count the rows that moved")(refreshing.count_moves)
+decide = step("Decide")(refreshing.write_up)
+draw_report = step("Draw the refresh report")(refreshing.write_reports)
+store_refresh = step("Store the refresh", retry=True)(refreshing.store)
+
+
+@step("Log the decision and publish", retry=True)
+def enact(segmentation: Segmentation, run: RunFolder, record: Refresh) -> Refreshed:
+    return refreshing.enact(segmentation, run, record, secret_url)
+
+
+def public_reasons(outcome: Refreshed) -> list[str]:
+    return list(dict.fromkeys(map(feed.without_cells, outcome.details.reasons)))
+
+
+@step("Announce the decision")
+def announce_decision(outcome: Refreshed) -> None:
+    if FlowRunContext.get() is None:
+        return
+    record, reasons = outcome.details, public_reasons(outcome)
+    emit_event(
+        f"coterie.refresh.{outcome.decision}",
+        resource={
+            "prefect.resource.id": f"coterie.segmentation.{record.name}",
+            "prefect.resource.name": record.name,
+        },
+        payload={
+            "reasons": reasons,
+            **outcome.model_dump(include={"columns", "run_dir", "report", "repeated"}),
+        },
+    )
+    checks = [(c.name, c.found, c.needed, "yes" if c.passed else "no") for c in record.checks]
+    lineage = record.refit.lineage if record.refit else []
+    paragraphs = [
+        f"## {plain(record.name)}: {outcome.decision.replace('_', ' ')}",
+        "\n".join(f"- {plain(text)}" for text in [*reasons, *(entry.text for entry in lineage)]),
+        *([table(["Check", "Found", "Needed", "Passed"], checks)] if checks else []),
+        f"Report: {plain(outcome.report or 'none')}",
+        f"Run folder: {plain(outcome.run_dir)}",
+    ]
+    show(record.name, "refresh", paragraphs)
