@@ -151,11 +151,13 @@ class Canvas:
     def below(self, x: float, text: str, *, strong: bool = False) -> None:
         self.label(x, self.height, text, shift=(0, 10), strong=strong)
 
-    def markup(self) -> Markup:
+    def markup(self, least_width: float = 0) -> Markup:
+        """The plot narrows to `least_width`, then scrolls in a parent of the class `scroll`."""
         padding = " ".join(map(_rem, self._margins))
         height = "auto" if self._keep_shape else _rem(self.height)
         return Markup(
-            f'<div class="chart" style="padding:{padding}"><div class="plot">'
+            f'<div class="chart" style="padding:{padding};min-width:{_rem(least_width)}">'
+            '<div class="plot">'
             f'<svg viewBox="0 0 {self.width:g} {self.height:g}" preserveAspectRatio="none" '
             f'style="height:{height}" role="img"><title>{escape(self._description)}</title>'
             f"{''.join(self._marks)}</svg>{''.join(self._words)}</div></div>"

@@ -39,6 +39,7 @@ LIMITS = {
     "spec_line_ems": 1000,
 }
 _CAPTION_HEIGHT, _MAP_HEIGHT = 50, 285
+_DENSITY_METHODS = ("dbscan", "hdbscan", "density_tree")
 _MAP_TITLES = {
     "pca": "Principal components",
     "pcoa": "Principal coordinates",
@@ -59,7 +60,7 @@ class MapView:
 
 def render_html(study: Study) -> str:
     result, settings = study.result, study.spec.report
-    title = clip(settings.title or upper_first(result.name), 48)
+    title = clip(settings.title or upper_first(result.name.replace("_", " ")), 48)
     facts = [result.population, settings.author, result.run and day(result.run.created)]
     byline = " · ".join(clip(fact, 80) for fact in facts if fact)
     page_one = plan_page_one(result, title, byline, settings.paper)
@@ -112,7 +113,7 @@ def _profile_section(result: Result) -> dict[str, Any]:
             (band, profiles.profile_panels(result, band, plotted, len(bands[0]))) for band in bands
         ],
         "distributions": [
-            (column, *profiles.distribution(column, result.overall[column], shown))
+            (column, *profiles.distribution(result, column, shown))
             for column in ranked[: LIMITS["distributions"]]
         ],
         "differences": {segment.id: _differences(result, segment) for segment in shown},
@@ -189,7 +190,7 @@ def _validation_section(study: Study) -> dict[str, Any]:
 
 def _map_view(view: Map, chosen: Candidate, across: int) -> MapView:
     # A convex outline misleads around rings and chains, and on a map that bends distances.
-    is_any_shape = chosen.algorithm in ("dbscan", "hdbscan") or chosen.linkage == "single"
+    is_any_shape = chosen.algorithm in _DENSITY_METHODS or chosen.linkage == "single"
     outlines = view.kind != "tsne" and not is_any_shape
     title = _MAP_TITLES[view.kind]
     chart = maps.scatter(view, title, across, outlines=outlines)

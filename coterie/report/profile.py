@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from coterie.report.formats import BLANK, number, percent
 from coterie.schemas.result import REAL_EFFECT, Result
-from coterie.schemas.segments import Segment
+from coterie.schemas.segments import Segment, Summary
 
 _MOST_LEVELS = 4
+_PRESENT, _ABSENT = "present", "absent"
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,22 @@ class Line:
     readings: list[Reading]
 
 
-def read(result: Result, column: str, segment: Segment | None, level: str | None = None) -> Reading:
-    """A category's share of `level`, by default its most telling one, or a number's middle.
+def summary_of(result: Result, column: str, segment: Segment | None) -> Summary:
+    """With no segment it is the population's. An asymmetric feature reads as two levels."""
+    summary = (segment.profile if segment else result.overall)[column]
+    if summary.mean is None or not _is_asymmetric(result, column):
+        return summary
+    shares = {_PRESENT: summary.mean, _ABSENT: 1 - summary.mean}
+    return summary.model_copy(update={"shares": shares, "level": _PRESENT})
 
-    With no segment it is the population's.
-    """
-    overall = result.overall[column]
-    summary = segment.profile[column] if segment else overall
+
+def _is_asymmetric(result: Result, column: str) -> bool:
+    return column in result.features and result.features[column].type == "asymmetric"
+
+
+def read(result: Result, column: str, segment: Segment | None, level: str | None = None) -> Reading:
+    """A category's share of `level`, by default its most telling one, or a number's middle."""
+    overall, summary = summary_of(result, column, None), summary_of(result, column, segment)
     if overall.shares:
         level = level or summary.level or next(iter(overall.shares))
         share = (summary.shares or {}).get(level, 0) if summary.count else None
@@ -90,6 +100,8 @@ def exemplar_value(result: Result, segment: Segment, column: str) -> str:
     value = segment.exemplar.values[column]
     if value is None:
         return BLANK
+    if _is_asymmetric(result, column):
+        return _PRESENT if value else _ABSENT
     return value if isinstance(value, str) else number(value, result.overall[column].sd)
 
 
@@ -103,7 +115,7 @@ def lines(result: Result, segments: Sequence[Segment], columns: Sequence[str]) -
 
 def _levels(result: Result, column: str) -> list[str | None]:
     """The rarer of two levels; of more, those that set a segment apart, then the commonest."""
-    shares = result.overall[column].shares
+    shares = summary_of(result, column, None).shares
     if not shares:
         return [None]
     if len(shares) == 2:

@@ -90,6 +90,16 @@ def wide():
     return analyse(frame, id="customer", k=15, algorithms={"kmeans": {"starts": 5}})
 
 
+def extreme_units():
+    frame, truth = groups(2, ["revenue", "dose", "latitude", "gappy"], 120)
+    frame["revenue"] = 5e10 + 1e9 * frame["revenue"]
+    frame["dose"] *= 1e-7
+    frame["latitude"] = 51.5 + frame["latitude"] / 1000
+    frame["gappy"] = frame["gappy"].where(truth == 0)
+    features = dict.fromkeys(["revenue", "dose", "latitude"], {}) | {"gappy": {"max_missing": 0.6}}
+    return analyse(frame, features=features, k=2, sensitivity={"seeds": 0, "bootstrap": 0})
+
+
 def rings():
     rng = np.random.default_rng(0)
     angle = np.linspace(0, 4 * np.pi, 400)
@@ -105,7 +115,8 @@ def structureless():
 
 
 CASES = {
-    make.__name__: make for make in (example, small, markup, long_names, wide, rings, structureless)
+    make.__name__: make
+    for make in (example, small, markup, long_names, wide, extreme_units, rings, structureless)
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.report import studies
 from tests.report.reading import agrees
 
-DESKTOP, PHONE = 1366, 375
+DESKTOP, TABLET, PHONE = 1366, 740, 375
 
 # Every piece of text must lie within its page, figure and table cell, and clear of all other text.
 LAYOUT_FAULTS = """() => {
@@ -56,11 +56,11 @@ def browser():
 def visit(browser, tmp_path):
     context = browser.new_context()
 
-    def open_report(name, width=DESKTOP):
+    def open_report(name):
         file = tmp_path / "report.html"
         file.write_text(studies.html(name), encoding="utf-8")
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
+        page.set_viewport_size({"width": DESKTOP, "height": 800})
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
         page.goto(file.as_uri())
@@ -81,11 +81,11 @@ def stored(name):
 
 
 @pytest.mark.parametrize("name", studies.CASES)
-def test_no_text_is_clipped_or_overlaps_on_a_desktop_or_a_phone(visit, name):
+def test_no_text_is_clipped_or_overlaps_at_any_width(visit, name):
     page = visit(name)
-    assert page.evaluate(LAYOUT_FAULTS) == []
-    page.set_viewport_size({"width": PHONE, "height": 800})
-    assert page.evaluate(LAYOUT_FAULTS) == []
+    for width in (DESKTOP, TABLET, PHONE):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(LAYOUT_FAULTS) == [], width
 
 
 @pytest.mark.parametrize("name", ["example", "wide", "rings"])

@@ -59,6 +59,16 @@ def test_a_verdict_of_none_is_marked_as_a_best_attempt():
     assert "Best attempt" not in studies.html("example")
 
 
+def test_an_asymmetric_feature_reads_as_a_share():
+    frame, _ = studies.groups(2, ["spend"], 100)
+    frame["complained"] = [int(row % 10 == 0) for row in range(100)]
+    features = {"spend": {}, "complained": {"type": "asymmetric"}}
+    page = render_html(studies.analyse(frame, features=features, k=2))
+    table = page.split('<table class="profile">')[1]
+    line = re.search(r'complained <span class="muted">present.*?</tr>', table, re.DOTALL)[0]
+    assert line.endswith(">10%</td></tr>")
+
+
 def test_unmet_requirements_are_on_page_one():
     assert "Requirements not met" in studies.html("long_names").split("<nav")[0]
 

@@ -22,7 +22,7 @@ def k_curve(curve: Sequence[KPoint], rule: str, vote: int | None, chosen: int) -
     if len(values) < 2:
         return None
     errors = {p.k: p.gap_se for p in curve if rule == "gap" and p.gap_se and p.k in values}
-    canvas = Canvas(f"The {rule} curve by number of segments", THIRD, 140, (16, 4, 18, 42))
+    canvas = Canvas(f"The {rule} curve by number of segments", THIRD, 140, (16, 10, 18, 42))
     x = Scale.covering([*values, chosen], 0, canvas.width)
     reach = [value + side * errors.get(k, 0) for k, value in values.items() for side in (-1, 1)]
     y = Scale.covering(reach, canvas.height, 0, pad=0.1)

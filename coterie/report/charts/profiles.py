@@ -7,7 +7,7 @@ from markupsafe import Markup
 from coterie.report import palette
 from coterie.report.canvas import FULL, LABEL_SIZE, THIRD, Canvas, Scale
 from coterie.report.formats import clip, percent, width
-from coterie.report.profile import Reading, read
+from coterie.report.profile import Reading, read, summary_of
 from coterie.schemas.result import Result
 from coterie.schemas.segments import Segment, Summary
 
@@ -32,8 +32,9 @@ def profile_panels(
     for row, (column, name) in enumerate(zip(columns, names, strict=True)):
         y = _ROW * (row + 0.5)
         canvas.label(0, y, name, "end", shift=(-6, 0))
-        if result.overall[column].shares is None:
+        if summary_of(result, column, None).shares is None:
             canvas.label(canvas.width, y, read(result, column, None).value, "end", shift=(46, 0))
+    widest = 3.0
     for place, segment in enumerate(segments):
         x = Scale(-limit, limit, place * panel + 5, (place + 1) * panel - 5)
         canvas.boxes([(x.start - 2, 0, x.end + 2, canvas.height)], palette.WASH)
@@ -46,18 +47,19 @@ def profile_panels(
                 (x(0), y - 4.5, x(min(max(reading.effect, -limit), limit)), y + 4.5)
             )
             if reading.is_real:
-                _label_bar(canvas, x(0), y, reading, (panel / 2 - 8) / LABEL_SIZE)
+                text = _label_bar(canvas, x(0), y, reading, (panel / 2 - 8) / LABEL_SIZE)
+                widest = max(widest, width(text))
         canvas.boxes(bars[False], palette.mix(palette.GREY, palette.WHITE, 0.25))
         canvas.boxes(bars[True], palette.colour(segment.id))
         canvas.lines([[(x(0), 0), (x(0), canvas.height)]], palette.MUTED, 0.8)
-    return canvas.markup()
+    return canvas.markup(panels * min(2 * widest * LABEL_SIZE + 14, panel))
 
 
 def features_fitting(height: int) -> int:
     return (height - _HEADER) // _ROW
 
 
-def _label_bar(canvas: Canvas, x: float, y: float, reading: Reading, ems: float) -> None:
+def _label_bar(canvas: Canvas, x: float, y: float, reading: Reading, ems: float) -> str:
     """The value goes across the line from its bar, where there is always room."""
     text = reading.value
     if reading.level is not None:
@@ -66,13 +68,15 @@ def _label_bar(canvas: Canvas, x: float, y: float, reading: Reading, ems: float)
         canvas.label(x, y, text, "end", shift=(-4, 0))
     else:
         canvas.label(x, y, text, "start", shift=(4, 0))
+    return text
 
 
 def distribution(
-    column: str, overall: Summary, segments: Sequence[Segment]
+    result: Result, column: str, segments: Sequence[Segment]
 ) -> tuple[Markup, dict[str, str]]:
     """Box plots for a number, or stacked shares for a category, and the shade of each level."""
-    rows = [(segment.id, segment.profile[column]) for segment in segments] + [(0, overall)]
+    overall = summary_of(result, column, None)
+    rows = [(s.id, summary_of(result, column, s)) for s in segments] + [(0, overall)]
     canvas = Canvas(f"{column} by segment", THIRD, 15 * len(rows) + 22, (4, 14, 18, 24))
     y = Scale(-0.5, len(rows) - 0.5, 0, canvas.height)
     for place, segment in enumerate(segments):

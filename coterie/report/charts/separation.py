@@ -45,7 +45,9 @@ def silhouettes(
         top += depth
     if average is not None:
         canvas.lines([[(x(average), 0), (x(average), canvas.height)]], palette.INK, dashed=True)
-        canvas.label(x(average), 0, f"average {score(average)}", shift=(0, -9), strong=True)
+        canvas.label(
+            x(min(average, 0.85)), 0, f"average {score(average)}", shift=(0, -9), strong=True
+        )
     return canvas.markup()
 
 

@@ -21,7 +21,7 @@ def dendrogram(tree: Tree) -> Markup:
 
 def condensed(tree: Tree, across: float, height: float, *, axis: bool = False) -> Markup:
     """Leaves along the bottom, each with a bar for its rows."""
-    margins = (8, 4, 20, 36) if axis else (4, 2, 2, 2)
+    margins = (18, 4, 20, 36) if axis else (4, 2, 2, 2)
     canvas = Canvas(f"Dendrogram of {tree.family}", across, height, margins)
     order, links = _arrange(tree)
     x = Scale(-0.5, len(order) - 0.5, 0, canvas.width)
@@ -42,8 +42,8 @@ def condensed(tree: Tree, across: float, height: float, *, axis: bool = False) -
     for segment, corners in bars.items():
         canvas.boxes(corners, palette.colour(segment))
     if axis:
-        cut = f"cut at {number(tree.cut)}"
-        canvas.label(canvas.width, y(tree.cut), cut, "end", shift=(0, -8), strong=True)
+        cut = f"dashed: the cut at {number(tree.cut)}"
+        canvas.label(canvas.width, 0, cut, "end", shift=(0, -9), strong=True)
         for segment, middle, length in _runs(tree, order):
             if length * canvas.width / len(order) >= 18:
                 canvas.badge(x(middle), canvas.height, segment, shift=(0, 11))
