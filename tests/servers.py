@@ -48,6 +48,10 @@ class Server:
         reply = httpx.post(f"{self.url}/{path}", json=body, trust_env=False, timeout=60)
         return reply.raise_for_status().json()
 
+    def delete_automations(self):
+        for automation in self.post("automations/filter"):
+            httpx.delete(f"{self.url}/automations/{automation['id']}", trust_env=False)
+
     def flow_runs(self, name):
         """Those whose name holds this text, newest first."""
         named = {"name": {"like_": name}}

@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from coterie.schemas.spec_file import load_spec
 from tests.commands import three_groups, visible_files, write_study
+from tests.pages import blocks, shell
 
 
 def test_run_writes_the_whole_folder_and_prints_its_result(cli, server, tmp_path):
@@ -312,3 +313,10 @@ def test_export_prints_a_query_that_gives_the_same_segments(cli, two_runs):
     assert dict(connection.sql(query).fetchall()) == dict(
         zip(expected.id, expected.segment, strict=True)
     )
+
+
+def test_the_pages_commands_lead_from_a_table_to_a_published_file(server, tmp_path):
+    three_groups().drop(columns="group").to_csv(tmp_path / "customers.csv", index=False)
+    assert "in the same segments" in shell(blocks("commands.md", "sh")[0], tmp_path)
+    published = tmp_path / "coterie-runs/customers/assignments.csv"
+    assert published.read_bytes() == (tmp_path / "segments.csv").read_bytes()
