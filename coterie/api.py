@@ -60,11 +60,17 @@ class Run:
 
     @cached_property
     def assignments(self) -> pd.DataFrame:
-        """One line for each input row, in input order. Ids are text."""
+        """One line for each input row, in input order.
+
+        Ids are integers if that loses nothing, such as a leading zero, and otherwise text.
+        """
         from coterie.store.run_folder import ASSIGNMENTS
         from coterie.tables.writing import read_assignments
 
-        return read_assignments(self.folder.file(ASSIGNMENTS))
+        table = read_assignments(self.folder.file(ASSIGNMENTS))
+        id = table.columns[0]
+        are_integers = table[id].str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all()
+        return table.astype({id: "int64"}) if are_integers else table
 
     @cached_property
     def profile(self) -> pd.DataFrame:

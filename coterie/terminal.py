@@ -151,10 +151,11 @@ def history(found: History) -> str:
         for name, entries in found.logs.items()
         for e in entries
     ]
-    if not runs:
+    if not (runs or found.damaged):
         return "The store holds no runs."
     return lines(
         table(["Status", "Published", "Kind", "Run", "Summary"], runs, left=0),
+        [f"  Damaged: {_near(folder)}" for folder in found.damaged],
         "",
         table(["UTC", "Name", "Event", "Run", "By", "Reason"], events, left=0) if events else [],
     )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -55,6 +56,11 @@ class Engine:
         try:
             with self.connected():
                 state = flow(**parameters, return_state=True)
+        except SetupError as error:
+            if given.outcome is None and given.error is None:
+                raise
+            # The work has ended, and only Prefect's record of that is lost.
+            warnings.warn(str(error), stacklevel=2)
         finally:
             handover.reset(token)
         if given.error:
@@ -77,7 +83,7 @@ class Engine:
             self._api.close()  # A profile or a settings file names a server after all.
         elif self._api:
             settings = _connection_to(self._api)
-        with temporary_settings(settings), quiet(), _reaching_api():
+        with temporary_settings(settings), quiet(), _reaching(self._api if settings else None):
             try:
                 yield
             finally:
@@ -90,7 +96,7 @@ def import_prefect() -> None:
 
 
 @contextmanager
-def _reaching_api() -> Iterator[None]:
+def _reaching(api: LocalApi | None) -> Iterator[None]:
     """Turn a server that is down, or that turns us away, into a plain message."""
     import httpx
     from prefect.settings import get_current_settings
@@ -103,9 +109,11 @@ def _reaching_api() -> Iterator[None]:
         cause = error if isinstance(error, httpx.HTTPError) else error.__cause__
         if not isinstance(cause, httpx.HTTPError):
             raise
+        reason = str(cause).partition(" - ")[0] or type(cause).__name__
+        if api:
+            raise api.failure(reason) from error
         message = (
-            f"The Prefect API at {get_current_settings().api.url} failed: "
-            f"{str(cause).splitlines()[0] if str(cause) else type(cause).__name__}. "
+            f"The Prefect API at {get_current_settings().api.url} failed: {reason}. "
             "Check the server and its credentials, or unset PREFECT_API_URL to run without it."
         )
         raise SetupError("prefect_api", without_credentials(message)) from error

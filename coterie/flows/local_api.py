@@ -47,7 +47,7 @@ class LocalApi:
             self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._errors = tempfile.TemporaryFile("w+", dir=self._home)  # noqa: SIM115
         except OSError as error:
-            raise self._failure(str(error)) from error
+            raise self.failure(str(error)) from error
         # None of the user's Prefect settings apply: one of them may name their own database.
         inherited = {key: text for key, text in os.environ.items() if not key.startswith("PREFECT")}
         script = Path(__file__).with_name("api_server.py")
@@ -74,7 +74,7 @@ class LocalApi:
         if not port:
             self._errors.seek(0)
             lines = self._errors.read().strip().splitlines()
-            raise self._failure(lines[-1] if lines else "its process was stopped")
+            raise self.failure(lines[-1] if lines else "its process was stopped")
         return f"http://127.0.0.1:{int(port)}/api"
 
     def close(self) -> None:
@@ -87,9 +87,9 @@ class LocalApi:
                 self._process.communicate()
         self._errors.close()
 
-    def _failure(self, cause: str) -> SetupError:
+    def failure(self, cause: str) -> SetupError:
         return SetupError(
             "prefect_api",
-            f"The embedded Prefect API did not start: {cause}. It keeps its history in "
-            f"{self._home}; delete that folder, or set COTERIE_HOME to one that can be written.",
+            f"The embedded Prefect API failed: {cause}. It keeps its history in "
+            f"{self._home}; check its free space, delete it, or set COTERIE_HOME to another folder.",
         )

@@ -28,6 +28,8 @@ class History(Record):
     """Oldest first within each name."""
     logs: dict[str, list[Entry]]
     """By the segmentation's folder name."""
+    damaged: list[str]
+    """Run folders whose manifest cannot be read."""
 
 
 def history(store: str | Path) -> History:
@@ -35,11 +37,12 @@ def history(store: str | Path) -> History:
         raise StoreError(
             "not_a_store", f"{store}: there is no store here. Name the folder with --store."
         )
-    runs, logs = [], {}
+    runs, logs, folders = [], {}, []
     for segmentation in Segmentation.all_in(store):
         entries = logs[segmentation.path.name] = segmentation.entries()
         approved = [entry.run for entry in entries if entry.event == APPROVED]
         published = [entry.run for entry in entries if entry.published]
+        folders += map(str, segmentation.run_paths())
         runs += [
             ListedRun(
                 **run.manifest.model_dump(include={"name", "id", "kind", "created", "summary"}),
@@ -49,7 +52,8 @@ def history(store: str | Path) -> History:
             )
             for run in segmentation.runs()
         ]
-    return History(runs=runs, logs=logs)
+    damaged = sorted(set(folders) - {run.run_dir for run in runs})
+    return History(runs=runs, logs=logs, damaged=damaged)
 
 
 def _status(run_id: str, approved: list[str | None]) -> Literal["live", "replaced", "stored"]:

@@ -11,7 +11,7 @@ from coterie.operations.verifying import Verification
 from coterie.schemas.audit import STUDY
 from coterie.schemas.errors import DataError
 from coterie.schemas.model import CONTINUED
-from coterie.schemas.spec import Report, Spec
+from coterie.schemas.spec import Compute, Report, Spec
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder, installed_versions
 
 
@@ -37,7 +37,8 @@ def replay(
             )
         elif run.manifest.kind == STUDY:
             report = Report(formats=[], tsne=False)
-            again = study(spec.model_copy(update={"name": "replay", "report": report}))
+            bare = {"name": "replay", "report": report, "compute": Compute()}
+            again = study(spec.model_copy(update=bare))
             assignments, digest = again.file(ASSIGNMENTS), again.manifest.data_hash
         else:
             assignments = scratch / ASSIGNMENTS

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from coterie.schemas.spec import Spec
+from coterie.schemas.spec import Place, Spec
 from coterie.schemas.spec_file import load_spec, parse_spec
 
 
@@ -42,9 +42,9 @@ def request(source: Any, settings: Mapping[str, Any]) -> tuple[Spec, pd.DataFram
 
 
 def _elsewhere(source: Any, path: str | None) -> dict[str, Any]:
-    """The source's `data` with its table replaced, but its cells read as before."""
-    data = spec_from(source).data
-    return {"path": path, "decimal": data.decimal, "missing": data.missing}
+    """The source's `data` with its table replaced, but read in the same way."""
+    layout = spec_from(source).data.model_dump(exclude={"query", *Place.model_fields})
+    return {**layout, "path": path}
 
 
 def check_report_settings(spec: Spec) -> None:

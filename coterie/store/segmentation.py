@@ -71,9 +71,18 @@ class Segmentation:
         return RunFolder.open(self.run_path(run_id))
 
     def runs(self) -> list[RunFolder]:
-        """Oldest first."""
-        found = [RunFolder.open(path.parent) for path in self.path.glob(f"{RUNS}/*/{MANIFEST}")]
+        """Oldest first, without those whose manifest is damaged."""
+        found = []
+        for path in self.run_paths():
+            try:
+                found.append(RunFolder.open(path))
+            except StoreError as error:
+                if error.code == "newer_format":
+                    raise
         return sorted(found, key=lambda run: run.manifest.created)
+
+    def run_paths(self) -> list[Path]:
+        return sorted(self.path.glob(f"{RUNS}/[!.]*/"))
 
     def entries(self) -> list[Entry]:
         return log.read_log(self.log_path)

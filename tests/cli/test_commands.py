@@ -152,6 +152,14 @@ def test_a_changed_file_fails_verification_and_approval(cli, two_runs, name):
     assert cli("approve", run, "--by", "Ada").status == 2
 
 
+def test_one_damaged_run_hides_no_other(cli, two_runs):
+    (two_runs[0] / "manifest.json").write_text("{")
+    listed = cli("runs", "--json").json
+    assert [run["id"] for run in listed["runs"]] == [two_runs[1].name]
+    assert listed["damaged"] == [str(two_runs[0])]
+    assert [cli("verify", run).status for run in two_runs] == [1, 0]
+
+
 def test_verify_notices_missing_and_added_files(cli, two_runs):
     (two_runs[0] / "profile.csv").rename(two_runs[0] / "notes.txt")
     problems = cli("verify", two_runs[0], "--json").json["problems"]

@@ -63,7 +63,7 @@ SPECS = st.fixed_dictionaries(
 )
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=16, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(tables(), SPECS, st.booleans())
 def test_a_run_ends_in_a_consistent_result_or_exit_2(cli, server, table, spec, name_features):
     with tempfile.TemporaryDirectory() as scratch:

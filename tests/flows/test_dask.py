@@ -75,7 +75,7 @@ def test_a_partitioned_table_is_sampled_and_every_row_assigned(server, cluster, 
     spec = write_study(tmp_path, data="parts", id=id, sample={"table_rows": 400})
     run = coterie.run(spec, store=tmp_path)
     ids = table["id"] if id == "id" else pd.Series(range(1, 4001))
-    assert run.assignments[id].tolist() == ids.astype(str).tolist()
+    assert run.assignments[id].tolist() == ids.tolist()
     assert adjusted_rand_score(table["group"], run.assignments["segment"]) == 1
     sizes = run.assignments["segment"].value_counts().sort_index().tolist()
     assert [segment.size for segment in run.result.segments] == sizes

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from importlib.metadata import version
 
 import httpx
 import psutil
@@ -96,6 +97,13 @@ def test_a_server_that_is_down_is_named(tmp_path):
     environment = {**os.environ, "PREFECT_API_URL": url}
     failed = in_new_process("run", write_study(tmp_path), cwd=tmp_path, env=environment)
     assert failed.status == 3 and url in failed.err and "Traceback" not in failed.err
+
+
+def test_a_damaged_history_is_named(tmp_path):
+    (tmp_path / f"prefect-{version('prefect')}.db").write_text("not a database")
+    environment = {**os.environ, "COTERIE_HOME": str(tmp_path)}
+    failed = in_new_process("run", write_study(tmp_path), cwd=tmp_path, env=environment)
+    assert failed.status == 3 and f"history in {tmp_path}" in failed.err
 
 
 def test_an_unusable_home_is_named(tmp_path, monkeypatch):
