@@ -20,8 +20,8 @@ LAYOUT_FAULTS = """() => {
     const range = document.createRange();
     range.selectNodeContents(node);
     const frame = (parent.closest("td, th, .scroll > *, figure, main")).getBoundingClientRect();
-    const isOneWord = parent.closest("td.n, thead") && /^[\\w.,%−]{1,12}$/.test(text);
-    if (isOneWord && range.getClientRects().length > 1)
+    const isWord = parent.closest("td[class], .heat td, thead") && /^[\\w.,%−]{1,12}$/.test(text);
+    if (isWord && range.getClientRects().length > 1)
       faults.push(`broken: ${text}`);
     for (const box of range.getClientRects()) {
       if (parent.closest("pre") || !box.width) continue;
