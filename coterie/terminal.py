@@ -155,7 +155,7 @@ def history(found: History) -> str:
         return "The store holds no runs."
     return lines(
         table(["Status", "Published", "Kind", "Run", "Summary"], runs, left=0),
-        [f"  Damaged: {_near(folder)}" for folder in found.damaged],
+        [f"  Damaged: {near(folder)}" for folder in found.damaged],
         "",
         table(["UTC", "Name", "Event", "Run", "By", "Reason"], events, left=0) if events else [],
     )

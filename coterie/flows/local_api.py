@@ -90,6 +90,6 @@ class LocalApi:
     def failure(self, cause: str) -> SetupError:
         return SetupError(
             "prefect_api",
-            f"The embedded Prefect API failed: {cause}. It keeps its history in "
-            f"{self._home}; check its free space, delete it, or set COTERIE_HOME to another folder.",
+            f"The embedded Prefect API failed: {cause}. It keeps its history in {self._home}; "
+            "check that folder's free space, delete it, or set COTERIE_HOME to another.",
         )

@@ -156,7 +156,7 @@ def test_one_damaged_run_hides_no_other(cli, two_runs):
     (two_runs[0] / "manifest.json").write_text("{")
     listed = cli("runs", "--json").json
     assert [run["id"] for run in listed["runs"]] == [two_runs[1].name]
-    assert listed["damaged"] == [str(two_runs[0])]
+    assert listed["damaged"] == [str(two_runs[0])] and "Damaged: " in cli("runs").out
     assert [cli("verify", run).status for run in two_runs] == [1, 0]
 
 
