@@ -34,7 +34,9 @@ Source = Annotated[str, Parameter(help="A YAML spec, or a table whose spec is to
 RunDir = Annotated[str, Parameter(help="A run folder.")]
 Store = Annotated[str, Parameter(help="The folder that holds runs, logs and published files.")]
 Data = Annotated[str | None, Parameter(help="A table to read instead of the spec's.")]
-Json = Annotated[bool, Parameter(help="Print one JSON document, on failure too.")]
+Json = Annotated[
+    bool, Parameter(help="Print one JSON document, on failure too.", show_default=False)
+]
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ def history(store: str | Path) -> History:
         raise StoreError(
             "not_a_store", f"{store}: there is no store here. Name the folder with --store."
         )
-    runs, logs, folders = [], {}, []
+    runs, logs = [], {}
+    folders: list[str] = []
     for segmentation in Segmentation.all_in(store):
         entries = logs[segmentation.path.name] = segmentation.entries()
         approved = [entry.run for entry in entries if entry.event == APPROVED]

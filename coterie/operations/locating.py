@@ -25,7 +25,8 @@ def explain_id(run: RunFolder, id: str, table: Table, *, url: str | None) -> Exp
             if table is None:
                 _check_unchanged(run, id.strip(), explanation)
             return explanation
-    raise DataError("unknown_id", f"No row has the {batch.ids.name} {quoted(id)}.")
+    advice = f"Write it exactly as the table does, as in {quoted(batch.ids.iloc[0])}."
+    raise DataError("unknown_id", f"No row has the {batch.ids.name} {quoted(id)}. {advice}")
 
 
 def _check_unchanged(run: RunFolder, id: str, explanation: Explanation) -> None:
