@@ -136,6 +136,7 @@ def approved(approval: Approval) -> str:
     return lines(
         f"Run {entry.run} is live{before}. Approved by {entry.by}.",
         [f"Overridden: {objection}" for objection in entry.overridden],
+        [f"Warning: {warning}" for warning in approval.warnings],
         f"Published: {near(approval.published)}",
         [f"Published: {approval.also_published}"] if approval.also_published else [],
     )

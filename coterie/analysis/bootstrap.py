@@ -10,9 +10,8 @@ from coterie.analysis.agreement import best_jaccard
 from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.distances import Space
 from coterie.analysis.ground import generator
-from coterie.schemas.result import STABLE_JACCARD
 
-QUADRATIC_REFIT_ROWS = 2_000
+QUADRATIC_REFIT_ROWS = 3_000
 FIRST_DRAWS = 8
 
 
@@ -42,14 +41,9 @@ class Draws:
     def weakest(self) -> float:
         return float(self.means.min())
 
-    @property
-    def stable(self) -> bool:
-        return self.weakest >= STABLE_JACCARD
-
-    @property
-    def hopeless(self) -> bool:
+    def hopeless(self, needed: float) -> bool:
         """More draws would not lift the weakest segment over the gate."""
-        return bool((self.means + 2 * self.errors < STABLE_JACCARD).any())
+        return bool((self.means + 2 * self.errors < needed).any())
 
 
 def refit_rows(method: Method, sample: Space) -> Space:

@@ -15,7 +15,7 @@ from coterie.schemas.result import Candidate, KPoint, Selection
 _GATES = (
     "A candidate must pass two gates: every segment holds 5% to 90% of the rows (a smaller one "
     "may stay if density falls around it), and every segment returns under resampling, with a "
-    "bootstrap Jaccard of 0.75 or more. "
+    "bootstrap Jaccard of 0.75 or more (0.6 for a free shape with gaps all round). "
 )
 _RULES = {
     "auto": "Among those that pass, the one with the most segments wins, provided that density "
@@ -114,13 +114,13 @@ def _reason(choice: Choice) -> str:
         )
     if ranking.rule == "auto" and chosen.distinct:
         return (
-            f"Of {tried} candidates, {subject} has the most segments that pass the gates with "
-            "density falling between every two."
+            f"{chosen.fit.k} is the most segments that are all large enough, stable and denser "
+            f"inside than between them. Of {tried} fits, {chosen.fit.method.family} draws them best."
         )
     if ranking.rule == "auto":
         return (
-            f"None of {tried} candidates passes the gates with density falling between all its "
-            f"segments, so {subject} was chosen as the most compact cut that is reproducible."
+            f"None of {tried} fits finds stable segments with thin ground between them all, so "
+            f"the most compact stable cut was chosen: {subject}."
         )
     among = " that pass the gates" if ranking.gated else ""
     return f"Of the candidates{among}, {subject} has the highest average silhouette."

@@ -19,7 +19,7 @@ from coterie.schemas.segments import Condition, Description, Summary, Trait
 TRUE_OF = 0.75
 _SEARCHED_ROWS = 5_000
 _SEARCHED_COLUMNS = 10
-_LEAST_LEAD = 0.1
+_LEAST_LEAD = 0.2
 
 
 @dataclass(frozen=True)
@@ -114,16 +114,16 @@ class _Describer:
         return chosen
 
     def trait(
-        self, options: list[_Option], position: int, effect: float
+        self, options: list[_Option], position: int, effect: float, others: float
     ) -> tuple[_Option, Trait] | None:
-        """The column's best condition that holds for most members and for fewer others."""
+        """The column's best condition that holds for most members, and for fewer of the `others`."""
         sides = {">=": effect > 0, "<=": effect < 0}
         options = [o for o in options if o.column.levels or sides.get(o.condition.operator, True)]
         for option in sorted(options, key=lambda o: -self.fit(o.true, position))[:3]:
             true = holds(option.condition, self.frame)
             share = float(true[self.members.rows[position]].mean())
             overall = np.count_nonzero(true & self.used) / np.count_nonzero(self.used)
-            if share >= TRUE_OF and share - overall >= _LEAST_LEAD:
+            if share >= TRUE_OF and (share - overall) / others >= _LEAST_LEAD:
                 return option, Trait(
                     text=option.text,
                     condition=option.condition,
@@ -160,23 +160,27 @@ def describe(
         own = {name: found.segments[position] for name, found in profiles.items()}
         telling = sorted(columns, key=lambda c: -abs(own[c.name].effect))[:_SEARCHED_COLUMNS]
         options = {column.name: describer.options(column, position) for column in telling}
+        # Against the other rows, or a segment that is most of the table could never stand out.
+        others = max(1 - len(rows) / len(order), 1e-9)
         found = [
             pair
             for name, some in options.items()
-            if abs(own[name].effect) >= REAL_EFFECT
-            and (pair := describer.trait(some, position, own[name].effect))
+            if abs(own[name].effect) / others >= REAL_EFFECT
+            and (pair := describer.trait(some, position, own[name].effect, others))
         ]
         terms = describer.combine([option for option, _ in found], position, 2)
         found.sort(key=lambda pair: terms.index(pair[0]) if pair[0] in terms else 2)
         typical = abs(own[telling[0].name].effect) < REAL_EFFECT
-        label = _label(terms) or ("Near the average" if typical else "No shared trait")
+        label = _label(terms) or (
+            _by_spread(columns, own, profiles) if typical else "Mixed profile"
+        )
         traits = [trait for _, trait in found[:4]]
         remarks = [_remark(name, own[name], profiles[name].overall) for name in outside]
         described.append(
             Words(
                 label,
                 [term.condition for term in terms],
-                _narrative(len(rows), len(order), traits, typical, remarks),
+                _narrative(traits, typical, remarks),
                 traits,
                 describer.rule([option for some in options.values() for option in some], position),
             )
@@ -185,45 +189,60 @@ def describe(
 
 
 def _label(terms: list[_Option]) -> str:
-    parts = []
+    parts: list[str] = []
     for term in terms:
         name, operator = term.column.name, term.condition.operator
+        words = name.replace("_", " ").strip() or name
         if term.column.type == "numeric" and operator != "==":
             side = "high" if operator == ">=" else "low"
-            side = side if parts else side.capitalize()
-            parts.append(f"{side} {name} ({term.text.removeprefix(name).strip()})")
+            parts.append(f"{side} {words} ({term.text.removeprefix(name).strip()})")
         else:
-            parts.append(term.text)
-    return ", ".join(parts)
+            parts.append(
+                phrase(term.condition.model_copy(update={"column": words}), term.column.type)
+            )
+    label = ", ".join(parts)
+    # Only the product's own words take a capital.
+    return (
+        label[0].upper() + label[1:]
+        if label.startswith(("high ", "low ", "no ", "with "))
+        else label
+    )
+
+
+def _by_spread(
+    columns: list[Column], own: dict[str, Summary], profiles: dict[str, ColumnProfile]
+) -> str:
+    """For a segment whose means are the population's, such as either of two rings."""
+    ratios = [(own[c.name].sd or 0) / sd for c in columns if (sd := profiles[c.name].overall.sd)]
+    return "Far from the average" if ratios and min(ratios) > 1.1 else "Near the average"
 
 
 def _remark(name: str, own: Summary, overall: Summary) -> tuple[float, str]:
-    if own.level is not None and own.shares and overall.shares:
-        figures = f"{own.shares[own.level]:.0%} against {overall.shares[own.level]:.0%}"
-        return abs(own.effect), f"{name} is {own.level} for {figures} overall"
-    figures = f"{rounded(own.mean or 0)} against {rounded(overall.mean or 0)}"
-    return abs(own.effect), f"{name} averages {figures} overall"
+    if own.level is None or not own.shares or not overall.shares:
+        figures = f"{rounded(own.mean or 0)}, against {rounded(overall.mean or 0)}"
+        return abs(own.effect), f"{name} averages {figures} overall"
+    # Of two levels, the rarer is the news.
+    shares = overall.shares
+    level = min(shares, key=shares.__getitem__) if len(shares) == 2 else own.level
+    return abs(own.effect), (
+        f"{own.shares[level]:.0%} have {name}: {level}, against {shares[level]:.0%} overall"
+    )
 
 
-def _narrative(
-    size: int, total: int, traits: list[Trait], typical: bool, remarks: list[tuple[float, str]]
-) -> str:
-    sentences = [f"This segment holds {size:,} of {total:,} rows ({size / total:.0%})."]
+def _narrative(traits: list[Trait], typical: bool, remarks: list[tuple[float, str]]) -> str:
     if traits:
         first, *others = traits[:3]
-        sentences.append(
-            f"What marks it most is {first.text}, true of {first.share:.0%} of its members "
-            f"against {first.population_share:.0%} of all rows."
-        )
+        sentences = [
+            f"What marks this segment most is {first.text}, true of {first.share:.0%} of its "
+            f"members against {first.population_share:.0%} of all rows."
+        ]
         if others:
             more = " and ".join(f"{trait.text} ({trait.share:.0%})" for trait in others)
-            sentences.append(f"Most also match {more}.")
+            sentences.append(f"Also typical: {more}.")
     elif typical:
-        sentences.append(
-            "It lies within half a standard deviation of the average on every feature."
-        )
+        sentences = ["Every feature's mean is within half a standard deviation of the whole's."]
     else:
-        sentences.append("No single trait holds for three quarters of its members.")
+        sentences = ["No single trait holds for three quarters of its members."]
     if notable := [text for effect, text in sorted(remarks, reverse=True)[:2] if effect >= 0.25]:
         sentences.append(f"Outside the fit, {'; '.join(notable)}.")
     return " ".join(sentences)

@@ -75,8 +75,8 @@ def about_features(
     if capped := [column.name for column in columns if column.cap]:
         yield _note(
             "capped",
-            "For the distance only, numeric features were capped at their 1st and 99th "
-            "percentiles. Profiles show raw values.",
+            "For the distance only, numeric features were capped a little beyond their 1st and "
+            "99th percentiles. Profiles show raw values.",
             capped,
         )
     if logged := [column.name for column in columns if column.log_scale]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coterie.analysis.distances import Metric
-from coterie.schemas.model import Mixture
+from coterie.schemas.model import Gaussians, Mixture
 
 
 def radii(values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -22,8 +22,16 @@ def level_scores(codes: np.ndarray, log_shares: np.ndarray) -> np.ndarray:
     return padded.take(np.where(known, codes, -1).astype(int), axis=1)
 
 
-def log_densities(rule: Mixture, values: np.ndarray, metric: Metric) -> np.ndarray:
-    """Give shape (k, n_rows)."""
+def log_densities(rule: Mixture | Gaussians, values: np.ndarray, metric: Metric) -> np.ndarray:
+    """Give shape (k, n_rows), up to a constant for each row."""
+    if isinstance(rule, Gaussians):
+        scores = np.repeat(np.array(rule.offsets)[:, None], values.shape[1], axis=1)
+        # Column by column, since a matrix product rounds differently in batches of other sizes.
+        for cells, slopes, means in zip(
+            values, np.transpose(rule.slopes), np.transpose(rule.points), strict=True
+        ):
+            scores += slopes[:, None] * np.where(np.isnan(cells), means.mean(), cells)
+        return scores
     numeric = ~metric.categorical
     means = np.array(rule.points, float).T[numeric]
     spread = radii(values[numeric], means, metric.weights[numeric])

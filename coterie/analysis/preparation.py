@@ -11,6 +11,7 @@ from coterie.schemas.model import Column, Preparation
 from coterie.schemas.spec import Distance, Feature, MissingPolicy, Scale, Spec
 
 CAPPED_SHARE = 0.01
+CAP_MARGIN = 0.1
 LOG_ABOVE_SKEW = 1
 UNSEEN = -1
 # Without floors, a level held by a handful of rows, or by each row alone, would outweigh the rest.
@@ -141,6 +142,9 @@ def _tame(known: np.ndarray) -> dict[str, object]:
     low, high = float(known[tail]), float(known[-1 - tail])
     if low == high:  # capping would erase the column
         low, high = float(known[0]), float(known[-1])
+    # The margin leaves a column without outliers as it is.
+    margin = CAP_MARGIN * (high - low)
+    low, high = max(low - margin, 0 if known[0] >= 0 else -np.inf), high + margin
     capped = np.clip(known, low, high)
     deviations = (capped - capped.mean()) / (capped.std() or 1)
     skewed = known[0] >= 0 and (deviations * deviations * deviations).mean() > LOG_ABOVE_SKEW

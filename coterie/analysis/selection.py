@@ -23,6 +23,7 @@ SMALLEST_DISTINCT_SHARE = 0.01
 FEWEST_DISTINCT_ROWS = 8
 LARGEST_SHARE = 0.9
 MOST_NOISE = 0.25
+TRUSTED_JACCARD = 0.6
 MOST_BOOTSTRAPPED = 20
 _SAME = 0.95
 
@@ -75,12 +76,18 @@ class Contender:
         return None
 
     @property
+    def needed_jaccard(self) -> float:
+        """A resample drops a third of the rows, which breaks a thin shape that is plainly there."""
+        linked = self.border is not None and self.border.is_valley and self.border.leak is not None
+        return TRUSTED_JACCARD if linked and not self.fit.method.centred else STABLE_JACCARD
+
+    @property
     def stability_fault(self) -> str | None:
-        if self.draws is None or self.draws.stable:
+        if self.draws is None or self.draws.weakest >= self.needed_jaccard:
             return None
         return (
             f"its weakest segment has a bootstrap Jaccard of {self.draws.weakest:.2f}; "
-            f"{STABLE_JACCARD} is needed"
+            f"{self.needed_jaccard} is needed"
         )
 
     @property
@@ -147,8 +154,13 @@ def rank(contenders: list[Contender], spec: Spec, vote: int | None = None) -> Ra
 
 
 def _finest_distinct_first(queue: list[Contender]) -> list[Contender]:
-    distinct = [c for c in queue if c.distinct]
-    distinct.sort(key=lambda c: (-c.fit.k, -round(c.merit, 9)))
+    """At one k, clearly cleaner borders come first, then the silhouette, then the simpler model."""
+    leaks = {c: (c.border.leak or 0) + 1e-3 for c in queue if c.border and c.distinct}
+
+    def leakiness(c: Contender) -> int:
+        return int(np.log(leaks[c] / min(leaks[peer] for peer in leaks if peer.fit.k == c.fit.k)))
+
+    distinct = sorted(leaks, key=lambda c: (-c.fit.k, leakiness(c), -round(c.merit, 9)))
     for k in {c.fit.k for c in distinct}:
         peers = [at for at, c in enumerate(distinct) if c.fit.k == k]
         best = distinct[peers[0]].fit.labels

@@ -17,6 +17,7 @@ from coterie.analysis.distances import Metric, Space
 from coterie.analysis.ground import Ground, generator
 from coterie.analysis.outcome import Outcome
 from coterie.analysis.validation import likeness
+from coterie.analysis.wording import share_of_rows
 from coterie.schemas import spec as settings
 from coterie.schemas.result import STABLE_JACCARD, Bootstrap, Refit, SensitivityResult, Trial
 from coterie.schemas.segments import Card
@@ -61,9 +62,7 @@ def adjacent_k(fit: Fit, fits: list[Fit], sample: Space, most: int, seed: int) -
     found = {}
     for k in (fit.k - 1, fit.k + 1):
         known = [f for f in fits if f.method == method and f.k == k]
-        if k == 1:
-            found["k = 1"] = np.zeros(len(sample), int)
-        elif 1 < k <= most:
+        if 1 < k <= most:
             for other in known or method.fit(sample, [k], generator(seed, "adjacent", k)):
                 found[f"k = {k}"] = other.labels
     return found
@@ -124,7 +123,7 @@ def summarise(
 
     no_seeds = "sensitivity.seeds is 0" if fit.method.seeded else f"{family} has no random start"
     seeds = trial(trials.seeds, no_seeds, "Another seed")
-    adjacent = trial(trials.adjacent_k, f"{family} finds k by itself", "Another k")
+    adjacent = trial(trials.adjacent_k, f"{family} gives no other k", "Another k")
     if adjacent.refits:
         notes = [_changes(labels, other, ids) for other in trials.adjacent_k.values()]
         refits = [
@@ -159,12 +158,11 @@ def _conclusion(subject: str, refits: list[Refit]) -> str:
     worst = max(refits, key=lambda refit: refit.moved)
     if worst.moved == 0:
         return f"{subject} moves no row."
+    most = share_of_rows(worst.moved)
     if len(refits) == 1:
-        return (
-            f"{subject} moves {worst.moved:.1%} of rows and gives {likeness(worst.ari)} segments."
-        )
-    typical = float(np.median([refit.moved for refit in refits]))
-    return f"{subject} typically moves {typical:.1%} of rows, and at most {worst.moved:.1%} ({worst.name})."
+        return f"{subject} moves {most} and gives {likeness(worst.ari)} segments."
+    typical = share_of_rows(float(np.median([refit.moved for refit in refits])))
+    return f"{subject} typically moves {typical}, and at worst {most} ({worst.name})."
 
 
 def _changes(labels: np.ndarray, other: np.ndarray, ids: np.ndarray) -> str:

@@ -109,21 +109,28 @@ class Distribution:
             return self.values
         return np.array([zlib.crc32(level.encode()) / 2**32 for level in self.levels])
 
-    @cached_property
-    def _moments(self) -> tuple[float, float]:
+    def _moments(self, numbers: np.ndarray) -> tuple[float, float]:
         weights = self.shares / (self.shares.sum() or 1)
-        mean = float(weights @ self.numbers)
-        return mean, float(np.sqrt(weights @ np.square(self.numbers - mean)))
+        mean = float(weights @ numbers)
+        return mean, float(np.sqrt(weights @ np.square(numbers - mean)))
 
-    @property
+    @cached_property
     def spread(self) -> float:
-        return self._moments[1]
+        return self._moments(self.numbers)[1]
 
     @property
     def scores(self) -> np.ndarray:
-        """By position in `counts`: standard scores, with outliers pulled in and blanks at 0."""
-        mean, spread = self._moments
-        return np.append(np.clip((self.numbers - mean) / (spread or 1), -4, 4), 0)
+        """By position in `counts`: standard scores, with blanks at 0.
+
+        The outer tenths are pulled in, so that a far new segment does not drown the other rows.
+        """
+        numbers = self.numbers
+        if len(self.values) > 2:
+            commonest = int(self.shares.argmax())
+            ends = [*self.quantiles([0.1, 0.9]), *self.quantiles([0.1, 0.9], without=commonest)]
+            numbers = np.clip(numbers, min(ends), max(ends))
+        mean, spread = self._moments(numbers)
+        return np.append((numbers - mean) / (spread or 1), 0)
 
     @property
     def typical(self) -> float | str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from coterie.analysis.influence import SCALE_WORDS
 from coterie.analysis.validation import Quality
+from coterie.analysis.wording import share_of_rows
 from coterie.schemas.model import Preparation
 from coterie.schemas.record import Check, Finding
 from coterie.schemas.result import Candidate, Rows
@@ -21,7 +22,7 @@ def headline(verdict: Verdict, k: int, rows: int, *, resampled: bool) -> str:
     if verdict == "convenience":
         return (
             f"The {rows:,} rows divide into {k} {'reproducible ' if resampled else ''}segments, "
-            "but without clear gaps between them all."
+            "though some of them blend into each other."
         )
     return (
         f"No dependable segments were found in the {rows:,} rows. The best attempt, with "
@@ -47,7 +48,7 @@ def method(preparation: Preparation, spec: Spec, chosen: Candidate, rows: Rows) 
     columns = preparation.columns
     steps = []
     if any(column.cap for column in columns):
-        steps.append("numbers capped at the 1st and 99th percentiles")
+        steps.append("outliers capped")
     if logged := sum(bool(column.log_scale) for column in columns):
         steps.append(f"{logged} logged for skew")
     gower = preparation.distance == "gower"
@@ -75,8 +76,8 @@ def validation(verdict: Verdict, quality: Quality) -> str:
     if quality.silhouette is None:
         return found
     return (
-        f"{found} The average silhouette is {quality.silhouette:.2f}, and "
-        f"{quality.negative_share:.1%} of rows lie closer to another segment than to their own."
+        f"{found} The average silhouette is {quality.silhouette:.2f}. Closer to another segment "
+        f"than to their own: {share_of_rows(quality.negative_share)}."
     )
 
 

@@ -11,9 +11,9 @@ from coterie.analysis.distances import NOMINAL, Metric, Space
 from coterie.analysis.ground import Ground, generator
 from coterie.analysis.preparation import prepare
 from coterie.analysis.selection import SMALLEST_DISTINCT_SHARE, Choice
-from coterie.analysis.valleys import SURE, VALLEY, Terrain
+from coterie.analysis.valleys import SURE, VALLEY, Terrain, is_stepped, without_blanks
 from coterie.schemas.record import Check
-from coterie.schemas.result import STABLE_JACCARD, Structure
+from coterie.schemas.result import Structure
 from coterie.schemas.spec import Verdict
 
 TERRAIN_ROWS = 3_000
@@ -44,7 +44,7 @@ def null_strengths(fit: Fit, space: Space, draws: range, seed: int) -> list[floa
         null = copula.draw(rows, rng)
         labels = fit.method.quick().refit(fit, null, rng)
         sizeable = group_sizes(labels, 1).min() > SMALLEST_DISTINCT_SHARE * rows
-        border = Terrain(null, rng).weakest_border(labels) if sizeable else None
+        border = Terrain(null, rng).weakest_border(labels, centred=False) if sizeable else None
         # A real valley's strength grows with the root of the rows.
         strength = border.strength if border else 0
         found.append(strength * (np.sqrt(len(space) / rows) if border and border.is_valley else 1))
@@ -57,10 +57,7 @@ class Copula:
     def __init__(self, space: Space) -> None:
         self._metric = space.metric
         rng = np.random.default_rng(0)
-        values = space.values.copy()
-        for cells in values:
-            blank = np.isnan(cells)
-            cells[blank] = rng.choice(cells[~blank], blank.sum()) if not blank.all() else 0
+        values = without_blanks(space.values, rng)
         nominal = space.metric.kinds == NOMINAL
         if nominal.any():
             values[nominal] = _order_levels(values, nominal)
@@ -88,8 +85,7 @@ class Copula:
 
 
 def _is_stepped(ordered: np.ndarray) -> bool:
-    counts = np.unique(ordered, return_counts=True)[1]
-    return len(counts) < 8 or counts.max() > 0.2 * len(ordered) + 2
+    return is_stepped(np.unique(ordered, return_counts=True)[1])
 
 
 def _one_peak(ordered: np.ndarray) -> np.ndarray:
@@ -157,7 +153,7 @@ def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
                 name="Bootstrap Jaccard of the weakest segment",
                 passed=chosen.stability_fault is None,
                 found=f"{chosen.draws.weakest:.2f}",
-                needed=f"{STABLE_JACCARD} or more",
+                needed=f"{chosen.needed_jaccard} or more",
             )
         )
     if choice.ranking.rule == "gap":
@@ -167,10 +163,10 @@ def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
         Check(
             name="Density at the weakest border, against inside",
             passed=border is not None and border.is_valley,
-            found=f"{border.depth:.2f} ({border.strength:.1f} standard errors lower)"
+            found=f"{border.depth:.2f} (strength {border.strength:.1f})"
             if border
             else "too few rows to measure",
-            needed=f"under {VALLEY}, by {SURE:.0f} standard errors",
+            needed=f"under {VALLEY}, with strength {SURE:.0f} or more",
         )
     ]
     if nulls and border:
@@ -178,8 +174,8 @@ def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
             Check(
                 name="Valley against tables without groups",
                 passed=border.strength > max(nulls),
-                found=f"{border.strength:.1f} standard errors",
-                needed=f"over {max(nulls):.1f}, the best of {len(nulls)} such tables",
+                found=f"strength {border.strength:.2f}",
+                needed=f"over {max(nulls):.2f}, the best of {len(nulls)} such tables",
             )
         )
     verdict: Verdict = "separated" if all(check.passed for check in gaps) else "convenience"

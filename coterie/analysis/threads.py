@@ -1,12 +1,20 @@
 """Spreading a step over the machine's cores."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+
+@cache
+def _cores() -> int:
+    """Unlike `os.cpu_count`, this heeds a container's limits."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def in_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -14,7 +22,7 @@ def in_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[An
     pieces = list(items)
     if len(pieces) < 2:
         return [work(piece) for piece in pieces]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(_cores()) as pool:
         return list(pool.map(work, pieces))
 
 

@@ -1,29 +1,33 @@
 """Does the table thin out between two segments?
 
 Two views answer. Along the line between two centres, rows are counted in a sliding window; this
-sees through noise columns. In a table of few dimensions, density is also read from the
-neighbour graph; this follows any shape.
+sees through noise columns. In a table of few dimensions, the links between neighbours that a
+border cuts are counted too; this follows any shape.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from coterie.analysis.agreement import group_sizes
 from coterie.analysis.distances import NOMINAL, Space
-from coterie.analysis.neighbours import nearest_rows
+from coterie.analysis.links import Cuts, Links
 
 VALLEY = 0.75
 """The most that density at a border may be, against density inside."""
 SURE = 3.0
-"""The standard errors by which it must fall short."""
-_WINDOWS = (0.2, 0.08)
-_POSITIONS = np.linspace(-0.1, 1.1, 31)
-_GRAPH_DIMENSIONS = 4
-P = dict(veto=0.75, inside=0.5, neighbours=10, tube=0.9, dip=0.75, dipz=3.0, gz=10.0, gvalley=0.75)
+"""The strength that makes a valley: standard errors along the line, and likewise for links."""
+FEW_LINKS = 0.2
+"""The ratio of cut links that has that strength."""
+_BRIDGED = 0.6
+_WINDOW = 0.2
+_POSITIONS = np.linspace(-0.1, 1.1, 25)
+# A sag's depth and standard errors. Among many dimensions a cut through one group fails the
+# bootstrap, so weaker evidence will do than among few.
+_SAG_AMONG_FEW, _SAG_AMONG_MANY = (0.75, 2.5), (0.85, 0.7)
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,10 @@ class Border:
     depth: float
     """Density at the border over density inside the thinner segment."""
     strength: float
-    """The shortfall in standard errors."""
-    dips: bool = False
+    sags: bool = False
     """Density sags between the centres by more than any one bell-shaped group allows."""
+    leak: float | None = None
+    """The share of links between neighbours that join different segments, where it is known."""
 
     @property
     def is_valley(self) -> bool:
@@ -41,60 +46,73 @@ class Border:
 
     @property
     def is_distinct(self) -> bool:
-        return self.is_valley or self.dips
+        return self.is_valley or self.sags
+
+
+def is_stepped(counts: np.ndarray) -> bool:
+    """From how often each value occurs: the column has few values, or a heap on one."""
+    return bool(len(counts) < 8 or counts.max() > 0.2 * counts.sum() + 2)
+
+
+def without_blanks(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Blanks take random values of their column, which makes no heap and no gap."""
+    values = values.copy()
+    for cells in values:
+        blank = np.isnan(cells)
+        cells[blank] = 0 if blank.all() else rng.choice(cells[~blank], blank.sum())
+    return values
 
 
 class Terrain:
     """A sample's density, with the gaps that mere rounding and coding leave filled in."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        values, nominal = space.values.copy(), space.metric.kinds == NOMINAL
-        self.space = space
+        values, nominal = without_blanks(space.values, rng), space.metric.kinds == NOMINAL
         self._jitter = rng.random(values.shape)
         self._nominal = nominal
         self._coarse = space.metric.categorical.copy()
         for position, cells in enumerate(values):
-            blank = np.isnan(cells)
-            known = cells[~blank] if not blank.all() else np.zeros(1)
-            cells[blank] = rng.choice(known, blank.sum())
             levels, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
             if nominal[position]:
                 # Rare levels are pooled, or they could be sorted to fit any segments.
                 common = counts >= max(5, 0.01 * len(cells))
                 cells[:] = (np.cumsum(common) * common)[which]
-            elif len(levels) < 8 or counts.max() > 0.2 * len(cells) + 2:
+            elif is_stepped(counts):
                 self._coarse[position] = True
             elif len(levels) < 0.9 * len(cells):
                 steps = np.diff(levels)
                 room = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
                 cells += (self._jitter[position] - 0.5) * (room * (counts > 1))[which]
-        self.values = values
+        self._values = values
         indicators = [cells == np.unique(cells)[:, None] for cells in values[nominal]]
         self._flat = np.vstack([values[~nominal], *indicators])
-        self.graph = None if self._coarse.any() else _Graph.of(Space(values, space.metric))
+        narrow = len(values) <= 20 and not self._coarse.any()
+        self._links = Links.of(Space(values, space.metric)) if narrow else None
 
-    def weakest_border(self, labels: np.ndarray) -> Border | None:
-        """The least clear border; the search stops at the first that is not distinct."""
+    def weakest_border(self, labels: np.ndarray, *, centred: bool) -> Border | None:
+        """The least clear border; the search stops at the first that is not distinct.
+
+        A sag counts only for `centred` methods, since the others choose borders where rows happen
+        to be sparse.
+        """
         sizes = group_sizes(labels)
         if len(sizes) < 2 or sizes.min() < 3:
             return None
         spanned, centres = self._span(labels, sizes)
-        pairs = sorted(
+        cuts = self._links.cuts(labels) if self._links else None
+        leak, borders = cuts.leak if cuts else None, []
+        for a, b in sorted(
             combinations(range(len(sizes)), 2),
             key=lambda pair: np.square(centres[pair[0]] - centres[pair[1]]).sum(),
-        )
-        passes = self.graph.passes(labels, len(sizes)) if self.graph else None
-        borders = []
-        for a, b in pairs:
-            border = passes.border(a, b) if passes else None
-            if border is None or not border.is_valley:
+        ):
+            border, settled = _by_links(cuts, a, b) if cuts else (Border(1, 0), False)
+            if not settled:
                 tube = _tube(spanned, centres[a], centres[b], (labels == a) | (labels == b))
-                line = _line_border(self._project(tube, labels[tube] == a, labels[tube] == b))
-                bridged = passes is not None and passes.bridged(a, b)
-                border = border if border and bridged else line
-            if not border.is_distinct:
-                return border
-            borders.append(border)
+                along = self._project(tube, labels[tube] == a, labels[tube] == b)
+                border = _by_line(along, _SAG_AMONG_FEW if cuts else _SAG_AMONG_MANY)
+            borders.append(replace(border, sags=border.sags and centred, leak=leak))
+            if not borders[-1].is_distinct:
+                return borders[-1]
         return min(borders, key=lambda border: (border.is_valley, border.strength))
 
     def _span(self, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +129,7 @@ class Terrain:
         """Positions along the discriminant of two segments, whose centres land on 0 and 1."""
         if min(in_a.sum(), in_b.sum()) < 3:
             return np.empty(0)
-        cells = self.values[:, rows]
+        cells = self._values[:, rows]
         for position in np.flatnonzero(self._coarse):
             codes = cells[position]
             if self._nominal[position]:
@@ -139,82 +157,29 @@ def _tube(rows: np.ndarray, start: np.ndarray, end: np.ndarray, members: np.ndar
     offsets, direction = rows - start, end - start
     direction = direction / max(float(np.linalg.norm(direction)), 1e-300)
     aside = np.square(offsets).sum(axis=1) - np.square(offsets @ direction)
-    return np.flatnonzero(aside <= np.quantile(aside[members], P["tube"]) + 1e-6)
+    return np.flatnonzero(aside <= np.quantile(aside[members], 0.9) + 1e-6)
 
 
-def _line_border(along: np.ndarray) -> Border:
-    along, found = np.sort(along), []
-    between = (_POSITIONS > 0.15) & (_POSITIONS < 0.85)
-    for window in _WINDOWS:
-        counts = _count(along, _POSITIONS, window)
-        peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-        # The root of a Poisson count has variance 1/4.
-        shortfall = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts)) * between
-        at = shortfall.argmax()
-        depth = counts[at] / peaks[at] if shortfall[at] > 0 else 1
-        found.append(Border(float(depth), float(shortfall[at])))
-    best = max(found, key=lambda border: (border.is_valley, border.strength))
-    start, middle, end = _count(along, np.array([0, 0.5, 1]), 0.2) + 0.5
-    sag = np.log(np.sqrt(start * end) / middle)
-    error = np.sqrt(0.25 / start + 1 / middle + 0.25 / end)
-    dips = sag > -np.log(P["dip"]) and sag > P["dipz"] * error and middle < 1.5 * min(start, end)
-    return Border(best.depth, best.strength, bool(dips))
+def _by_links(cuts: Cuts, a: int, b: int) -> tuple[Border, bool]:
+    """Also whether that settles it: a bend in one group leaves the straight line empty too."""
+    ratio = float(cuts.ratios[a, b])
+    border = Border(ratio, abs(SURE * float(np.log(ratio) / np.log(FEW_LINKS))))
+    return border, bool(border.is_valley or ratio > _BRIDGED or cuts.hollow[[a, b]].any())
 
 
-def _count(ordered: np.ndarray, at: np.ndarray, window: float) -> np.ndarray:
-    return np.searchsorted(ordered, at + window) - np.searchsorted(ordered, at - window)
-
-
-@dataclass(frozen=True)
-class _Graph:
-    neighbours: np.ndarray
-    log_density: np.ndarray
-
-    @classmethod
-    def of(cls, space: Space) -> _Graph | None:
-        count = int(P["neighbours"])
-        if len(space) < 5 * count or len(space.values) > 20:
-            return None
-        neighbours, distances = nearest_rows(space, count)
-        radii = np.log(np.maximum(distances.astype(float), 1e-12))
-        # Levina and Bickel's (2004) estimate of the dimension that the rows fill.
-        dimension = 1 / max(float((radii[:, -1:] - radii[:, :-1]).mean()), 1e-9)
-        if dimension > _GRAPH_DIMENSIONS:
-            return None
-        return cls(neighbours, -dimension * radii[:, count // 2 :].mean(axis=1))
-
-    def passes(self, labels: np.ndarray, k: int) -> _Passes:
-        starts = np.repeat(np.arange(len(labels)), self.neighbours.shape[1])
-        ends = self.neighbours.ravel()
-        crossing = labels[starts] != labels[ends]
-        starts, ends = starts[crossing], ends[crossing]
-        saddles = np.full((k + 1, k + 1), -np.inf)
-        heights = np.minimum(self.log_density[starts], self.log_density[ends])
-        np.maximum.at(saddles, (labels[starts], labels[ends]), heights)
-        saddles = np.maximum(saddles, saddles.T)
-        # Noise may lie in the way, and a path can lead through it.
-        saddles = np.maximum(saddles, np.minimum(saddles[-1], saddles[-1][:, None]))
-        levels = [
-            np.quantile(self.log_density[labels == group], [P["inside"], P["veto"]])
-            for group in range(k)
-        ]
-        return _Passes(saddles, np.array(levels), group_sizes(labels))
-
-
-@dataclass(frozen=True)
-class _Passes:
-    """The densest way from each segment into each other."""
-
-    saddles: np.ndarray
-    levels: np.ndarray
-    sizes: np.ndarray
-
-    def border(self, a: int, b: int) -> Border:
-        drop = float(min(self.levels[a, 0], self.levels[b, 0]) - self.saddles[a, b])
-        depth = min(float(np.exp(-drop)), 1)
-        most = np.sqrt(2 * min(self.sizes[a], self.sizes[b]))
-        return Border(depth, float(np.clip(drop * P["gz"], 0, most)))
-
-    def bridged(self, a: int, b: int) -> bool:
-        """A bend in one group leaves the straight line between its parts empty."""
-        return bool(self.saddles[a, b] >= min(self.levels[a, 1], self.levels[b, 1]))
+def _by_line(along: np.ndarray, sag_limits: tuple[float, float]) -> Border:
+    along = np.sort(along)
+    counts = np.searchsorted(along, _POSITIONS + _WINDOW) - np.searchsorted(
+        along, _POSITIONS - _WINDOW
+    )
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    # The root of a Poisson count has variance 1/4.
+    shortfall = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts)) * (abs(_POSITIONS - 0.5) < 0.35)
+    at = shortfall.argmax()
+    # In one bell-shaped group, density midway is at least the geometric mean of the ends.
+    start, middle, end = np.interp([0, 0.5, 1], _POSITIONS, counts) + 0.5
+    sag, error = middle / np.sqrt(start * end), np.sqrt(0.25 / start + 1 / middle + 0.25 / end)
+    deep = sag < sag_limits[0] and -np.log(sag) > sag_limits[1] * error
+    # A heavy tail sags as well, but it never levels off.
+    sags = bool(deep and middle < 1.5 * min(start, end))
+    return Border(float(counts[at] / peaks[at]) if shortfall[at] else 1, float(shortfall[at]), sags)

@@ -42,6 +42,12 @@ def rounded(value: float) -> str:
     return f"{value:.3g}"
 
 
+def share_of_rows(share: float) -> str:
+    if share == 0:
+        return "no rows"
+    return f"{share:.1%} of rows" if share >= 0.001 else "under 0.1% of rows"
+
+
 def phrase(condition: Condition, kind: FeatureType) -> str:
     name, operator, value = condition.column, condition.operator, condition.value
     if isinstance(value, str):

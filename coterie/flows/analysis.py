@@ -97,9 +97,11 @@ def _choose(ranking: selection.Ranking, sample: Space, spec: Spec) -> selection.
     tried: list[Draws] = []
     for contender in ranking.to_bootstrap:
         draws = reduce(add, resample(contender.fit, 0, min(FIRST_DRAWS, wanted)))
-        tried.append(draws := draws if draws.hopeless else complete(contender.fit, draws))
-        if draws.stable:
-            break
+        if not draws.hopeless(contender.needed_jaccard):
+            draws = complete(contender.fit, draws)
+        tried.append(draws)
+        if draws.weakest >= contender.needed_jaccard:
+            return selection.conclude(ranking, tried, len(tried) - 1)
     best = int(np.argmax([draws.weakest for draws in tried]))
     tried[best] = complete(ranking.queue[best].fit, tried[best])
     return selection.conclude(ranking, tried, best)

@@ -24,6 +24,7 @@ class Approval(Record):
     also_published: str | None
     """Where the spec's `publish` sent them."""
     entry: Entry
+    warnings: list[str]
 
 
 def objections(result: Result) -> list[str]:
@@ -53,6 +54,9 @@ def approve(
     )
     with segmentation.locked():
         approvals = [old for old in segmentation.entries() if old.event == APPROVED]
+        warnings = _about_ids(run, entry, approvals)
+        if warnings:
+            entry = entry.model_copy(update={"details": {"warning": " ".join(warnings)}})
         entry, place = publish(segmentation, entry, run.spec().publish, secrets=secrets)
     return Approval(
         run_dir=str(run.path),
@@ -60,6 +64,7 @@ def approve(
         published=str(segmentation.published),
         also_published=place,
         entry=entry,
+        warnings=warnings,
     )
 
 
@@ -77,6 +82,23 @@ def publish(
             place = publishing.publish(assignments, target, url=secrets(target))
 
     return segmentation.publish(entry, send), place
+
+
+def _about_ids(run: RunFolder, entry: Entry, approvals: list[Entry]) -> list[str]:
+    """A run's ids follow the model that was live when it was made, which may not be today's."""
+    if any(old.run == run.id for old in approvals):
+        return []  # A rollback gives its ids the meaning that they had.
+    parents = [at for at, old in enumerate(approvals) if old.run == run.manifest.parent]
+    known = approvals[parents[-1]].segments if parents else {}
+    unseen = approvals[parents[-1] + 1 :] if parents else approvals
+    clashing = {id for old in unseen for id in old.segments if id in entry.segments} - set(known)
+    if not clashing:
+        return []
+    return [
+        f"This run was made before run {unseen[-1].run} was approved and was not matched to it, so "
+        f"these ids may now stand for other segments: {', '.join(map(str, sorted(clashing)))}. "
+        "A study that is run while a model is live takes over its ids."
+    ]
 
 
 def _segmentation_of(run: RunFolder) -> Segmentation:

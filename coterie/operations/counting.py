@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from coterie.schemas.segments import Segment
 from coterie.schemas.study import Study
 
 
@@ -37,8 +36,8 @@ def recounted(study: Study, counts: Counts) -> Study:
         "far": counts.flags["far"],
     }
     segments = [
-        _resized(segment, counts.sizes[segment.id], result.rows.used, used)
-        for segment in result.segments
+        s.model_copy(update={"size": counts.sizes[s.id], "share": counts.sizes[s.id] / used})
+        for s in result.segments
     ]
     whole = {
         "rows": result.rows.model_copy(update=rows),
@@ -48,11 +47,3 @@ def recounted(study: Study, counts: Counts) -> Study:
     sizes = study.profile["segment"].map(counts.sizes)
     profile = study.profile.assign(size=sizes, share=sizes / used)
     return replace(study, result=result.model_copy(update=whole), profile=profile)
-
-
-def _resized(segment: Segment, size: int, sampled: int, used: int) -> Segment:
-    def stated(part: int, whole: int) -> str:
-        return f"{part:,} of {whole:,} rows ({part / whole:.0%})"
-
-    narrative = segment.narrative.replace(stated(segment.size, sampled), stated(size, used))
-    return segment.model_copy(update={"size": size, "share": size / used, "narrative": narrative})

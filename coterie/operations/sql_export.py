@@ -14,7 +14,7 @@ from typing import Any
 from coterie.schemas.dataset import Reading
 from coterie.schemas.errors import CoterieError
 from coterie.schemas.extras import require_extra
-from coterie.schemas.model import Column, Model, Preparation, Prototypes
+from coterie.schemas.model import Column, Enclave, Model, Preparation, Prototypes
 from coterie.schemas.spec import Spec
 from coterie.schemas.text import closest, level_key, quoted
 from coterie.tables.column import missing_keys, synonyms
@@ -48,20 +48,23 @@ def export_sql(
     """
     dialect = _check_dialect(dialect)
     rule, preparation = _check_rule(model), model.preparation
+    points = [*rule.points, *(enclave.point for enclave in model.enclaves)]
     inputs = [
-        _Input.of(column, position, spec, reading, {point[position] for point in rule.points})
+        _Input.of(column, position, spec, reading, {point[position] for point in points})
         for position, column in enumerate(preparation.columns)
     ]
     is_numbered = spec.id in (None, ROW)
     identity = "ROW_NUMBER() OVER ()" if is_numbered else f"t.{_identifier(str(spec.id))}"
     aliases = [feature.alias for feature in inputs]
     sums, distances = _distances(preparation, aliases, rule.points)
+    inside = {f"in_{n}": _inside(e, preparation, aliases) for n, e in enumerate(model.enclaves, 1)}
+    sums += [f"{test} AS {name}" for name, test in inside.items()]
     steps = {
         "coterie_cells": [f"{identity} AS row_id", *(i.cell() for i in inputs)],
         "coterie_numbers": ["row_id", *(f"{i.number()} AS {i.alias}" for i in inputs)],
         "coterie_prepared": ["row_id", _usable(inputs), *(i.prepared() for i in inputs)],
         "coterie_sums": ["row_id", "usable", *sums],
-        "coterie_distances": ["row_id", "usable", *distances],
+        "coterie_distances": ["row_id", "usable", *distances, *inside],
     }
     # Left to inline the steps, a planner copies each expression once for every use.
     fence = "MATERIALIZED" if dialect in TESTED_DIALECTS else ""
@@ -74,10 +77,12 @@ def export_sql(
         f"WHEN {name} THEN {model.segments[group].id}"
         for name, group in zip(names, rule.groups, strict=True)
     )
+    cut_out = zip(reversed(inside), reversed(model.segments), strict=False)
+    enclaves = "".join(f"WHEN {name} = 1 THEN {segment.id} " for name, segment in cut_out)
     query = (
         f"WITH {', '.join(parts)} SELECT row_id AS {_identifier(spec.id or ROW)}, "
-        f"CASE WHEN usable = 0 THEN 0 ELSE CASE LEAST({', '.join(names)}) {choices} END END "
-        f"AS segment FROM {source}"
+        f"CASE WHEN usable = 0 THEN 0 {enclaves}ELSE CASE LEAST({', '.join(names)}) {choices} "
+        f"END END AS segment FROM {source}"
     )
     return _translate(query, dialect)
 
@@ -235,6 +240,23 @@ def _distances(
             distance = f"CASE WHEN shared_{n} > 1e-9 THEN {distance} ELSE {apart} END"
         distances.append(f"{distance} AS d_{n}")
     return sums, distances
+
+
+def _inside(enclave: Enclave, preparation: Preparation, aliases: Sequence[str]) -> str:
+    """1 for a row within the enclave's radius, and 0 for any other."""
+    gaps, known = [], []
+    for column, x, value, weight in zip(
+        preparation.columns, aliases, enclave.point, enclave.weights, strict=True
+    ):
+        if weight:
+            gap = f"ABS({_less(x, value)})"
+            if preparation.distance == "gower" and column.type == "nominal":
+                gap = f"CASE WHEN {x} <> {_number(value)} THEN 1 ELSE 0 END"
+            gaps.append(f"COALESCE({_number(weight)} * {gap}, 0)")
+            known.append(f"CASE WHEN {x} IS NULL THEN 0 ELSE 1 END")
+    count, radius = f"({_add(known)})", _number(enclave.radius)
+    near = f"({_add(gaps)}) * {len(gaps)} <= {radius} * {count}"
+    return f"CASE WHEN 2 * {count} > {len(gaps)} AND {near} THEN 1 ELSE 0 END"
 
 
 def _add(terms: Sequence[str]) -> str:

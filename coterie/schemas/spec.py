@@ -206,6 +206,10 @@ class Algorithms(Settings):
     """Groups of differing density, with noise."""
     kamila: Kamila | None = None
     """KAMILA, for large tables of numbers and categories."""
+    gaussian: Plain | None = None
+    """A mixture of Gaussians with one shared covariance, which sees through noise columns."""
+    density_tree: Plain | None = None
+    """Groups of any shape, parted where the density between them is lowest."""
 
     @model_validator(mode="before")
     @classmethod

@@ -57,7 +57,9 @@ def score_candidates(fits: list[Fit], sample: Space) -> list[indices.Score]:
 @step("Look for gaps between segments")
 def measure_borders(fits: list[Fit], space: Space, seed: int) -> list[Border | None]:
     terrain = Terrain(space, generator(seed, "terrain"))
-    return [terrain.weakest_border(fit.labels[: len(space)]) for fit in fits]
+    return [
+        terrain.weakest_border(fit.labels[: len(space)], centred=fit.method.centred) for fit in fits
+    ]
 
 
 @step("Bootstrap {fit.name}")

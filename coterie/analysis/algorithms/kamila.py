@@ -28,6 +28,7 @@ class Kamila(Method):
 
     algorithm = "kamila"
     seeded = True
+    centred = True
     quadratic = False
 
     @property

@@ -25,6 +25,7 @@ class KMeans(Method):
 
     algorithm = "kmeans"
     seeded = True
+    centred = True
     quadratic = False
     compact = True
 

@@ -24,6 +24,7 @@ _BLOCK = 512
 class Pam(Method):
     algorithm = "pam"
     seeded = True
+    centred = True
     compact = True
 
     @property

@@ -8,7 +8,9 @@ from typing import Any
 
 from coterie.analysis.algorithms.base import Method
 from coterie.analysis.algorithms.dbscan import Dbscan
+from coterie.analysis.algorithms.density_tree import DensityTree
 from coterie.analysis.algorithms.diana import Diana
+from coterie.analysis.algorithms.gaussian import Gaussian
 from coterie.analysis.algorithms.hdbscan import Hdbscan
 from coterie.analysis.algorithms.hierarchical import Hierarchical
 from coterie.analysis.algorithms.kamila import Kamila
@@ -56,6 +58,16 @@ def _no_density(spec: Spec, ground: Ground) -> str | None:
     return None
 
 
+def _only_dense(spec: Spec, ground: Ground) -> str | None:
+    return _beyond_textbook(spec, ground) or _no_density(spec, ground)
+
+
+def _only_narrow(spec: Spec, ground: Ground) -> str | None:
+    wide = len(ground.sample.values) > min(len(ground.sample) / 10, 100)
+    reason = "there are too few rows for each column to estimate a covariance" if wide else None
+    return _beyond_textbook(spec, ground) or reason
+
+
 def _only_small(spec: Spec, ground: Ground) -> str | None:
     large = "on more than 500 rows it costs more than PAM and seldom does better"
     return _beyond_textbook(spec, ground) or (large if len(ground.sample) > 500 else None)
@@ -65,13 +77,15 @@ REGISTRY = {
     "kmeans": Entry(lambda settings, *_: [KMeans(settings.starts)]),
     "pam": Entry(lambda *_: [Pam()]),
     "kamila": Entry(lambda settings, *_: [Kamila(settings.starts)], _beyond_textbook),
+    "gaussian": Entry(lambda *_: [Gaussian()], _only_narrow),
     "hierarchical": Entry(
         lambda settings, *_: [
             Hierarchical(linkage, settings.height) for linkage in dict.fromkeys(settings.linkages)
         ]
     ),
     "diana": Entry(lambda *_: [Diana()], _only_small),
-    "hdbscan": Entry(_hdbscan, lambda *both: _beyond_textbook(*both) or _no_density(*both)),
+    "density_tree": Entry(lambda *_: [DensityTree(5), DensityTree(15)], _only_dense),
+    "hdbscan": Entry(_hdbscan, _only_dense),
     "dbscan": Entry(_dbscan, _no_density),
 }
 

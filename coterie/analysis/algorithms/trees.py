@@ -23,3 +23,21 @@ def cut(linkage: np.ndarray, k: int) -> np.ndarray:
 def groups_at(linkage: np.ndarray, height: float) -> int:
     """The groups left when merging stops at the first merge above `height`."""
     return 1 + int((np.maximum.accumulate(linkage[:, 2]) > height).sum())
+
+
+def from_edges(ends: np.ndarray) -> np.ndarray:
+    """The two nodes that each edge of a spanning tree joins, when taken in order."""
+    n = len(ends) + 1
+    parent = list(range(2 * n - 1))
+
+    def top(node: int) -> int:
+        while parent[node] != node:
+            parent[node] = node = parent[parent[node]]
+        return node
+
+    joins = []
+    for step, (a, b) in enumerate(ends.tolist()):
+        a, b = top(a), top(b)
+        parent[a] = parent[b] = n + step
+        joins.append((a, b))
+    return np.array(joins)
