@@ -92,7 +92,7 @@ def assemble(
     fits = [contender.fit for contender in contenders]
     moves = sensitivity.summarise(evidence.trials, labels, outcome, fit, choice.chosen.draws)
     segments = _segments(spec, outcome, portrait, quality, moves)
-    model = _model(ground, outcome, segments, fit.method.algorithm)
+    model = _model(ground, outcome, segments, fit.method)
     assignments = assignment.assignments_table(
         model,
         dataset.ids,
@@ -238,10 +238,11 @@ def _names(
     return names
 
 
-def _model(ground: Ground, outcome: Outcome, segments: list[Segment], algorithm: str) -> Model:
+def _model(ground: Ground, outcome: Outcome, segments: list[Segment], method: Method) -> Model:
     in_rule_order = [segments[at] for at in np.argsort(outcome.rule_groups)]
     return Model(
-        algorithm=algorithm,
+        algorithm=method.algorithm,
+        family=method.family,
         preparation=ground.preparation,
         rule=outcome.rule,
         enclaves=outcome.enclaves,

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
-from coterie.analysis.losses import Loss, largest_loss, nearby_peak, piled_up
+from coterie.analysis.losses import Loss, largest_loss, piled_up, share_before
 from coterie.analysis.snapshots import Distribution, Summary, persistence
 from coterie.analysis.wording import rounded
 from coterie.schemas.refresh import Reason
@@ -50,13 +49,17 @@ def column_faults(fitted: Summary, last: Summary, today: Summary, mix: Mix) -> l
     A column that is as it was in the fitted table is not at fault, whatever came between.
     """
     same_ids, error = persistence(last, today)
-    ranks = _rank_correlations(last), _rank_correlations(today)
+    ranks = (
+        _rank_correlations(last, np.ones(len(mix.weights))),
+        _rank_correlations(today, np.ones(len(mix.familiar))),
+    )
     found = [
         *_swaps(last, today, same_ids, error, ranks),
         *_emptied(fitted, last, today, np.diag(same_ids), mix),
         *_strays(fitted, last, today),
-        *_detached(last, today, np.diag(same_ids), ranks),
     ]
+    # The columns that went with a broken one have lost that relation through no fault of theirs.
+    found = found or list(_detached(fitted, last, today, np.diag(same_ids), ranks, mix))
     reasons: list[Reason] = []
     for reason in found:
         if not any(set(reason.columns) & set(earlier.columns) for earlier in reasons):
@@ -165,13 +168,15 @@ def _oddities(before: Distribution, after: Distribution) -> Iterator[tuple[str, 
         return
     for at in np.flatnonzero(after.shares >= MOST_STRAY):
         value = after.values[at]
-        was = nearby_peak(before, value, 0.5 * before.spread + 0.05 * abs(value))
+        was = share_before(before, after, value, 0.5 * before.spread + 0.05 * abs(value))
         if after.shares[at] - 4 * was >= MOST_STRAY / 2:
             yield "piled_up", np.array([at]), _pile(after, int(at), was)
     low, high = before.values[[0, -1]]
-    room = _WILD_SPANS * (high - low) + 0.05 * np.abs(after.values)
-    wild = np.flatnonzero((after.values < low - room) | (after.values > high + room))
-    if (share := after.shares[wild].sum()) >= MOST_STRAY:
+    beyond = np.maximum(low - after.values, after.values - high) - 0.05 * np.abs(after.values)
+    wild = np.flatnonzero(beyond > (high - low) / 4)
+    share = after.shares[wild].sum()
+    # Rows that lie together just past the old range may be a new segment.
+    if share >= MOST_STRAY / 2 and beyond.max() > _WILD_SPANS * (high - low):
         yield "wild", wild, f"is far outside its usual range in {share:.0%} of rows"
 
 
@@ -183,8 +188,9 @@ def _alike(today: Summary, rows: np.ndarray, but: str) -> bool:
         if column.name == but:
             continue
         if column.levels is None:
-            scores = column.scores[column.sample]
-            gaps = np.abs(scores - np.median(scores[rows]))
+            numbers = np.append(column.values, column.typical or 0)[column.sample]
+            gaps = np.abs(numbers - np.median(numbers[rows]))
+            gaps = np.minimum(gaps, np.quantile(gaps, 0.95))
         else:
             gaps = (column.sample != np.bincount(column.sample[rows]).argmax()).astype(float)
         inside, outside = gaps[rows].mean(), gaps[~rows].mean()
@@ -194,10 +200,15 @@ def _alike(today: Summary, rows: np.ndarray, but: str) -> bool:
     return False
 
 
-def _rank_correlations(summary: Summary) -> np.ndarray:
-    cells = pd.DataFrame({c.name: np.append(c.numbers, np.nan)[c.sample] for c in summary.columns})
-    ranks = cells.rank()
-    ranks = np.nan_to_num((ranks - ranks.mean()).to_numpy())
+def _rank_correlations(summary: Summary, weights: np.ndarray) -> np.ndarray:
+    """Among the sampled rows, each with its weight."""
+    ranks = np.empty((len(weights), len(summary.columns)))
+    for at, column in enumerate(summary.columns):
+        order = np.argsort(column.numbers)
+        mass = np.bincount(column.sample, weights, len(column.counts))[order]
+        centred = np.zeros(len(column.counts))
+        centred[order] = mass.cumsum() - mass / 2 - mass.sum() / 2
+        ranks[:, at] = centred[column.sample] * np.sqrt(weights)
     ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
     correlations = ranks.T @ ranks
     np.fill_diagonal(correlations, 0)
@@ -247,23 +258,40 @@ def _swaps(
 
 
 def _detached(
-    last: Summary, today: Summary, same_ids: np.ndarray, ranks: tuple[np.ndarray, np.ndarray]
+    fitted: Summary,
+    last: Summary,
+    today: Summary,
+    same_ids: np.ndarray,
+    ranks: tuple[np.ndarray, np.ndarray],
+    mix: Mix,
 ) -> Iterator[Reason]:
     """Columns that keep their values but not their rows, as after a bad join or a lone sort."""
     old, new = ranks
-    # A new group can weaken a mild relation, but not the tie between an id and its values.
-    least = 0.25 if np.median(same_ids) > 0.7 else 0.6
-    squares = np.square(old).sum(axis=1)
-    left = (old * new).sum(axis=1) / np.maximum(squares, 1e-9)
-    is_sure = squares * np.square(1 - left) > 2 * SURE**2 * _sample_noise(last, today)
-    for at in np.flatnonzero((np.abs(old).max(axis=1) >= least) & (left < 0.3) & is_sure):
-        if same_ids[at] < 0.5:
+    # A new segment can undo a mild relation, but it would also change the column's values.
+    gaps = np.array([a.gap(b) for a, b in zip(last.columns, today.columns, strict=True)])
+    only_rows_differ = (gaps < MOST_STRAY) & (np.quantile(same_ids, 0.75) > 0.7)
+
+    def has_faded(earlier: np.ndarray, least: float) -> np.ndarray:
+        squares = np.square(earlier).sum(axis=1)
+        left = (earlier * new).sum(axis=1) / np.maximum(squares, 1e-9)
+        is_sure = squares * np.square(1 - left) > 2 * SURE**2 * _sample_noise(last, today)
+        return (np.abs(earlier).max(axis=1) >= least) & (left < 0.3) & is_sure
+
+    faded = has_faded(old, 0.6) & has_faded(_rank_correlations(last, mix.weights), 0.6)
+    faded |= has_faded(old, 0.25) & only_rows_differ
+    # Some columns differ every month, so only an earlier month can show that this one should not.
+    usual, error = persistence(fitted, last)
+    was_steady = only_rows_differ & (np.diag(usual) > 0.7) & (np.median(np.diag(usual)) < 0.9999)
+    for at, column in enumerate(today.columns):
+        if faded[at] and same_ids[at] < 0.5:
             partner = int(np.abs(old[at]).argmax())
-            name, other = today.columns[at].name, today.columns[partner].name
-            yield Reason(
-                code="detached",
-                message=f"{quoted(name)} no longer goes with the other columns: its rank "
-                f"correlation with {quoted(other)} is {new[at, partner]:.2f}, against "
-                f"{old[at, partner]:.2f} before.",
-                columns=[name],
+            evidence = (
+                f"its rank correlation with {quoted(today.columns[partner].name)} is "
+                f"{new[at, partner]:.2f}, against {old[at, partner]:.2f} before"
             )
+        elif was_steady[at] and same_ids[at] < min(0.25, usual[at, at] - SURE * error):
+            evidence = "each id's value has nothing to do with its last one"
+        else:
+            continue
+        message = f"{quoted(column.name)} seems to belong to other rows: {evidence}."
+        yield Reason(code="detached", message=message, columns=[column.name])

@@ -17,6 +17,7 @@ DRIFT_OF_VALUE = 0.05
 DRIFT_OF_SPREAD = 0.15
 # A column that marks fewer rows than this cannot move many between segments.
 _LEAST_BASE = 0.03
+_A_PILE = 0.2
 _ENDS = np.linspace(0.001, 0.999, 21)
 
 
@@ -40,19 +41,22 @@ def largest_loss(before: Distribution, after: Distribution, persistence: float =
     if not before.shares.any():
         return Loss(0, 0, 0)
     noise = (1 / before.rows + 1 / after.rows) * (1 - np.clip(persistence, 0, 0.9))
-    old, new, is_off = (_ranges if before.levels is None else _levels)(before, after, noise)
-    off_commonest = before.shares.sum() - before.shares.max()
-    at_stake = np.maximum(np.where(is_off, off_commonest, before.shares.sum()), _LEAST_BASE)
-    shares = (old - new) / at_stake
+    if before.levels is None:
+        old, new, at_stake = np.hstack([_ranges(before, after), _beside_pile(before, after)])
+    else:
+        old, new, at_stake = _levels(before, after, noise)
+    shares = (old - new) / np.maximum(at_stake, _LEAST_BASE)
     at = int(shares.argmax())
     lost, middle = float(max(old[at] - new[at], 0)), (old[at] + new[at]) / 2
     error = np.sqrt(max(middle * (1 - middle), 1e-9) * noise)
     return Loss(float(max(shares[at], 0)), float(lost / error), lost)
 
 
-def nearby_peak(column: Distribution, value: float, reach: float) -> float:
-    """The largest share of rows at any one value within `reach`."""
-    return float(column.shares[np.abs(column.values - value) <= reach].max(initial=0))
+def share_before(before: Distribution, after: Distribution, value: float, reach: float) -> float:
+    """The largest earlier share at `value`, or at one within `reach` that may have drifted to it."""
+    has_gone = after.within(before.values, before.values) < before.shares / 2
+    near = (np.abs(before.values - value) <= reach) & (has_gone | (before.values == value))
+    return float(before.shares[near].max(initial=0))
 
 
 def piled_up(before: Distribution, after: Distribution) -> float:
@@ -60,31 +64,43 @@ def piled_up(before: Distribution, after: Distribution) -> float:
     if not after.shares.any():
         return 0
     value = after.values[after.shares.argmax()]
-    return float(after.shares.max()) - nearby_peak(before, value, float(tolerance(before, value)))
+    return after.shares.max() - share_before(before, after, value, float(tolerance(before, value)))
 
 
-def _ranges(before: Distribution, after: Distribution, noise: float) -> tuple[np.ndarray, ...]:
-    """Each range's share then and now, and whether it leaves out the commonest value."""
+def _at_stake(before: Distribution, is_off: np.ndarray) -> np.ndarray:
+    return before.shares.sum() - before.shares.max() * is_off
+
+
+def _ranges(before: Distribution, after: Distribution) -> np.ndarray:
+    """For each range between two quantiles: its share then, its share now, and what is at stake."""
     commonest = int(before.shares.argmax())
     ends = np.union1d(before.quantiles(_ENDS), before.quantiles(_ENDS, without=commonest))
     low, high = (ends[side] for side in np.triu_indices(len(ends)))
-    old = before.within(low, high)
     new = after.within(low - tolerance(before, low), high + tolerance(before, high))
     is_off = (before.values[commonest] < low) | (high < before.values[commonest])
-    # Zeroes that replace small amounts stay inside every widened range, but they are exact ties.
-    untied = after.shares.sum() - after.shares.max(initial=0)
-    return (
-        np.append(old, untied + piled_up(before, after)),
-        np.append(new, untied),
-        np.append(is_off, True),
-    )
+    return np.array([before.within(low, high), new, _at_stake(before, is_off)])
 
 
-def _levels(before: Distribution, after: Distribution, noise: float) -> tuple[np.ndarray, ...]:
+def _beside_pile(before: Distribution, after: Distribution) -> np.ndarray:
+    """The same for all that is not at today's commonest value, and all that is not near it.
+
+    Zeros that replace small amounts stay inside every widened range.
+    """
+    if after.shares.max(initial=0) < _A_PILE:
+        return np.empty((3, 0))
+    value, untied = after.values[after.shares.argmax()], after.shares.sum() - after.shares.max()
+    reach = tolerance(before, value)
+    old = before.shares.sum() - before.within(value - 1.2 * reach, value + 1.2 * reach)
+    new = after.shares.sum() - after.within(value - reach, value + reach)
+    was_untied = untied + piled_up(before, after)
+    return np.array([[was_untied, old], [untied, new], [was_untied, old]])
+
+
+def _levels(before: Distribution, after: Distribution, noise: float) -> np.ndarray:
     """The same for the levels that have shrunk, with and without the commonest."""
     old, new = before.shares, after.shares_of(before.levels or [])
     # Picking out the levels that shrank would find a loss in any two samples of many levels.
     new = new + 0.4 * np.sqrt(old * (1 - old) * noise)
     shrunk = new < old
     sets = np.array([shrunk, shrunk & (np.arange(len(old)) != old.argmax())])
-    return sets @ old, sets @ new, np.array([False, True])
+    return np.array([sets @ old, sets @ new, _at_stake(before, np.array([False, True]))])

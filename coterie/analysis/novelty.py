@@ -17,6 +17,7 @@ SMALLEST_GROUP = 0.04
 LARGEST_GROUP = 0.35
 DENSER = 3
 SURE = 4.5
+SURE_IF_APART = 3.5
 MOST_GROUPS = 3
 _PROBES = 400
 _SEEDS = 6
@@ -101,10 +102,12 @@ class _Search:
         self.nominal = metric.categorical
         self.free = np.ones(new.shape[1], bool)
         # Tables that hold the same customers differ less by chance than two samples do.
-        self.noise = (1 / new.shape[1] + 1 / olds[0].shape[1]) * (1 - 0.7 * max(same_rows, 0))
+        self.noise = 1 - 0.7 * max(same_rows, 0)
 
     def best(self) -> NewGroup | None:
-        found = [group for seed in self._seeds() if (group := self._grow(seed))]
+        found = [
+            group for seed in (*self._seeds(), *self._outsiders()) if (group := self._grow(seed))
+        ]
         return max(found, key=lambda g: g.share - DENSER * g.share_before, default=None)
 
     def _seeds(self) -> list[np.ndarray]:
@@ -127,6 +130,15 @@ class _Search:
                 taken[nearest[at]] = True
         return seeds
 
+    def _outsiders(self) -> list[np.ndarray]:
+        """Rows past a column's old range, whom many other columns could hide from `_seeds`."""
+        old = self.olds[0]
+        low, high = (end.reduce(old, axis=1)[:, None] for end in (np.fmin, np.fmax))
+        sides = np.vstack([self.new < low, self.new > high]) & self.free
+        shares = sides.mean(axis=1)
+        likeliest = np.argsort(np.abs(shares - 2 * SMALLEST_GROUP), kind="stable")[:MOST_GROUPS]
+        return [np.flatnonzero(sides[at]) for at in likeliest if shares[at] >= SMALLEST_GROUP]
+
     def _grow(self, rows: np.ndarray) -> NewGroup | None:
         """In turn, fit an enclave to the members and take the rows within its best radius."""
         for _ in range(_STEPS):
@@ -141,11 +153,20 @@ class _Search:
                 break
         share = len(rows) / len(to_new)
         before = max(float((to_old <= radius).mean()) for to_old in to_olds)
-        error = np.sqrt((share + before) / 2 * self.noise)
-        is_new = share >= DENSER * before and share - before >= max(SMALLEST_GROUP, SURE * error)
-        if not is_new or share > LARGEST_GROUP:
+        if share < max(DENSER * before, before + SMALLEST_GROUP) or share > LARGEST_GROUP:
+            return None
+        # The search tries many places, but chance does not leave a wide moat around one of them.
+        is_apart = all(to_old[0] > 1.5 * radius for to_old in to_olds)
+        if self._strength(share, before) < (SURE_IF_APART if is_apart else SURE):
             return None
         return NewGroup(enclave.model_copy(update={"radius": radius}), to_new <= radius, before)
+
+    def _strength(self, share: float, before: float) -> float:
+        """The likelihood ratio of two counts against one common rate, in standard errors."""
+        rows = np.array([self.new.shape[1], self.olds[0].shape[1]])
+        counts = rows * [share, before]
+        expected = rows * counts.sum() / rows.sum()
+        return float(np.sqrt(2 * counts @ np.log(np.maximum(counts, 1e-9) / expected) / self.noise))
 
     def _radius(self, to_new: np.ndarray, to_olds: list[np.ndarray], least: float) -> float | None:
         """The radius with the most rows that are new, a fitted row counting against it threefold.

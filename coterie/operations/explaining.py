@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from coterie.analysis.assignment import points_of
+from coterie.analysis.assignment import place, points_of
 from coterie.analysis.distances import Metric, Space
+from coterie.analysis.enclaves import gaps
 from coterie.analysis.mixtures import log_densities
 from coterie.analysis.preparation import prepare
 from coterie.operations.assigning import assign_dataset
@@ -52,7 +53,7 @@ def explain_row(model: Model, dataset: Dataset, position: int) -> Explanation:
     if isinstance(model.rule, Prototypes):
         groups = np.array(model.rule.groups)
         closest = np.array(
-            [np.where(groups == g, to_points, np.inf).argmin() for g in range(len(model.segments))]
+            [np.where(groups == g, to_points, np.inf).argmin() for g in range(groups.max() + 1)]
         )
 
     def misfit(values: np.ndarray) -> np.ndarray:
@@ -62,20 +63,33 @@ def explain_row(model: Model, dataset: Dataset, position: int) -> Explanation:
         return -log_densities(model.rule, values, metric)
 
     ranked = np.argsort(misfit(space.values)[:, 0], kind="stable")
-    reasons = []
-    if len(ranked) > 1:
+    own_group = int(place(model.rule, space, model.enclaves).groups[0])
+    pulls = np.empty(0)
+    if own_group >= len(closest):
+        enclave = model.enclaves[own_group - len(closest)]
+        # Here it is how much nearer the cell is to the enclave than the rival's own cell is.
+        pair = np.column_stack([space.values[:, 0], points.values[:, closest[ranked[0]]]])
+        own, rival = gaps(pair, np.array(enclave.point), metric.categorical).T
+        pulls = np.nan_to_num(rival - own) * enclave.weights
+    elif len(ranked) > 1:
         # A feature's pull is what the lead over the rival loses when that cell is hidden.
         hidden = np.where(np.eye(len(space.values), dtype=bool), np.nan, space.values)
         own, rival = misfit(np.hstack([space.values, hidden]))[ranked[:2]]
         lead = rival - own
         kept = 1 - metric.weights / metric.weights.sum()
         pulls = lead[0] - lead[1:] * (kept if isinstance(model.rule, Prototypes) else 1)
-        pulls /= np.abs(pulls).sum() or 1
-        for at in np.argsort(-pulls, kind="stable"):
-            name = model.preparation.columns[at].name
-            value = frame[name].iloc[0]
-            if not pd.isna(value):
-                reasons.append(Reason(column=name, value=value, pull=pulls[at]))
+    pulls /= np.abs(pulls).sum() or 1
+    reasons = []
+    for at in np.argsort(-pulls, kind="stable"):
+        name = model.preparation.columns[at].name
+        value = frame[name].iloc[0]
+        if not pd.isna(value):
+            reasons.append(Reason(column=name, value=value, pull=pulls[at]))
+    distances = to_points[closest].tolist()
+    for enclave in model.enclaves:
+        distances.append(space.to(Space(np.array([enclave.point]).T, metric))[0, 0])
+    ranked = np.append(ranked, np.arange(len(closest), len(distances)))
+    ranked = ranked[np.argsort(ranked != own_group, kind="stable")]
     return Explanation(
         id=str(dataset.ids.iloc[position]),
         segment=line["segment"],
@@ -86,7 +100,7 @@ def explain_row(model: Model, dataset: Dataset, position: int) -> Explanation:
             SegmentDistance(
                 segment=model.segments[group].id,
                 label=model.segments[group].label,
-                distance=to_points[closest[group]],
+                distance=distances[group],
             )
             for group in ranked
         ],

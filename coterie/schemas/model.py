@@ -96,6 +96,8 @@ class SegmentName(Record):
 class Model(Record):
     schema_version: Literal[1] = 1
     algorithm: str
+    family: str = ""
+    """The method in words, which also tells one algorithm's variants apart."""
     preparation: Preparation
     rule: Rule
     enclaves: list[Enclave] = []

@@ -105,4 +105,6 @@ def _settled(space: Space, members: np.ndarray) -> np.ndarray:
 def plan(model: Model, spec: Spec, ground: Ground) -> registry.Plan:
     """`spec` names the one algorithm that first fitted `model`."""
     first = registry.plan(spec, ground)
-    return registry.Plan([Continued(model, first.methods[0])], {}, first.algorithms)
+    family = model.family.removesuffix(f", {CONTINUED}")
+    origin = next((method for method in first.methods if method.family == family), first.methods[0])
+    return registry.Plan([Continued(model, origin)], {}, first.algorithms)
