@@ -33,7 +33,8 @@ class Assessment:
     novel: novelty.Novelty
     all_present: bool
     """Whether every live segment still has rows outside the new groups."""
-    checks: list[Check]
+    feed_checks: list[Check]
+    fit_checks: list[Check]
     features: list[FeatureDrift]
 
 
@@ -52,7 +53,7 @@ def assess(model: Model, fitted: Snapshot, last: Snapshot, today: Snapshot) -> A
     lost = list(feed_faults.rows_lost(before, after))
     broken = feed_faults.column_faults(first, before, after, mix)
     named = [name for reason in broken for name in reason.columns]
-    checks = [
+    feed_checks = [
         Check(
             name="Rows, against the last published table",
             passed=not lost,
@@ -66,13 +67,16 @@ def assess(model: Model, fitted: Snapshot, last: Snapshot, today: Snapshot) -> A
             needed="none",
         ),
     ]
-    changes: list[Reason] = []
-    for check, reasons in _changes(model, novel, placed[0], placed[2], familiar):
-        checks.append(check)
-        changes += reasons
-    all_present = bool((now[:k] * familiar.sum()).min() > 2.5)
-    features = _features(first, before, after)
-    return Assessment([*lost, *broken], changes, novel, all_present, checks, features)
+    tested = list(_changes(model, novel, placed[0], placed[2], familiar))
+    return Assessment(
+        faults=[*lost, *broken],
+        changes=[reason for _, reasons in tested for reason in reasons],
+        novel=novel,
+        all_present=bool((now[:k] * familiar.sum()).min() > 2.5),
+        feed_checks=feed_checks,
+        fit_checks=[check for check, _ in tested],
+        features=_features(first, before, after),
+    )
 
 
 def can_extend(model: Model, assessment: Assessment) -> bool:

@@ -15,6 +15,7 @@ from coterie.schemas.segments import Fate, Lineage, Segment
 from coterie.schemas.text import quoted
 
 UNKNOWN = -1
+STALE_LABEL = "stale_label"
 HEIR = 0.5
 A_REAL_PART = 0.25
 STILL_TRUE = 0.6
@@ -147,7 +148,7 @@ def stale_labels(
             else:
                 continue
             yield Finding(
-                code="stale_label",
+                code=STALE_LABEL,
                 message=f"The label of segment {segment.id}, {quoted(segment.label)}, {found}. "
                 "Give it another under labels in the spec.",
                 severity="warning",

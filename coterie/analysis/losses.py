@@ -53,7 +53,7 @@ def largest_loss(before: Distribution, after: Distribution, persistence: float =
 
 
 def share_before(before: Distribution, after: Distribution, value: float, reach: float) -> float:
-    """The largest earlier share at `value`, or at one within `reach` that may have drifted to it."""
+    """The largest earlier share at `value`, or at one within `reach` that has since gone."""
     has_gone = after.within(before.values, before.values) < before.shares / 2
     near = (np.abs(before.values - value) <= reach) & (has_gone | (before.values == value))
     return float(before.shares[near].max(initial=0))

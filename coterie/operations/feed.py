@@ -13,7 +13,7 @@ from coterie.schemas.text import listed, quoted
 from coterie.store.files import hash_text
 from coterie.store.run_folder import RunFolder
 
-UNREADABLE = "unreadable"
+UNREADABLE, SCHEMA = "unreadable", "schema"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_feed(spec: Spec, live: RunFolder, frame: pd.DataFrame | None, url: str 
         return Feed(None, hash_text(str(error)), faults)
     faults = [
         Reason(
-            code="schema",
+            code=SCHEMA,
             message=f"A check of the approved schema failed. {check.name}: {check.found}.",
             columns=_named(check.found, spec),
         )

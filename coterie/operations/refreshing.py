@@ -11,14 +11,15 @@ import pandas as pd
 
 from coterie import __version__
 from coterie.analysis import drift, identity
-from coterie.analysis.migration import migration
+from coterie.analysis.migration import about_ids, migration
 from coterie.operations import approving, storing
+from coterie.operations.feed import SCHEMA, UNREADABLE
 from coterie.operations.spec_changes import SpecChanges, changed_keys
-from coterie.operations.succession import earlier_segments
+from coterie.operations.succession import K_EXCEEDED, earlier_segments
 from coterie.schemas.audit import Entry, Manifest
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.model import SegmentName
-from coterie.schemas.record import Finding
+from coterie.schemas.record import Check, Finding
 from coterie.schemas.refresh import (
     REFRESH,
     Migration,
@@ -33,11 +34,12 @@ from coterie.schemas.result import RunInfo
 from coterie.schemas.snapshot import Snapshot
 from coterie.schemas.spec import Spec
 from coterie.schemas.spec_file import dump_spec
-from coterie.schemas.text import listed
+from coterie.schemas.text import counted, listed
 from coterie.store import run_folder
 from coterie.store.files import hash_text, write_text
 from coterie.store.run_folder import RunFolder
 from coterie.store.segmentation import Segmentation
+from coterie.tables.plan import ROW
 
 AUTOMATIC = "coterie refresh"
 HISTORY = 24
@@ -165,12 +167,6 @@ def write_up(
         )
     elif evidence and not case.held:
         history.append(Sizes(run=run_id, at=started, sizes=evidence.snapshot.sizes))
-    findings = [*case.findings, *(evidence.findings if evidence else ())]
-    if case.candidate:
-        findings = [f for f in findings if f.code != "stale_label"]
-        findings += [
-            f for f in case.candidate.result().findings if f.code in ("stale_label", "k_exceeded")
-        ]
     folder = storing.as_shown(segmentation.run_path(run_id))
     return Refresh(
         name=str(case.spec.name),
@@ -189,13 +185,37 @@ def write_up(
         overridden=case.faults if case.override else [],
         rows=evidence.snapshot.rows if evidence else None,
         segments=sorted(live.model().segments, key=lambda s: s.id) if live else [],
-        checks=evidence.assessment.checks if evidence else [],
+        checks=_checks(case) if live else [],
         features=evidence.assessment.features if evidence else [],
         history=history,
         migration=case.migration,
         refit=refit,
-        findings=findings,
+        findings=_findings(case),
     )
+
+
+def _checks(case: Case) -> list[Check]:
+    """Whether the model still fits is not asked of a broken feed."""
+    breaches = [fault for fault in case.faults if fault.code in (UNREADABLE, SCHEMA)]
+    found = counted(len(breaches), "problem") if breaches else "met"
+    checks = [Check(name="The approved schema", passed=not breaches, found=found, needed="met")]
+    if case.evidence is None:
+        return checks
+    assessment = case.evidence.assessment
+    return [*checks, *assessment.feed_checks, *([] if case.held else assessment.fit_checks)]
+
+
+def _findings(case: Case) -> list[Finding]:
+    findings = [*case.findings, *(case.evidence.findings if case.evidence else ())]
+    if case.held or case.candidate:
+        findings = [finding for finding in findings if finding.code != identity.STALE_LABEL]
+    if case.candidate:
+        passed_on = (identity.STALE_LABEL, K_EXCEEDED)
+        findings += [f for f in case.candidate.result().findings if f.code in passed_on]
+    if case.migration and case.evidence:
+        numbered = case.spec.id in (None, ROW)
+        findings += about_ids(case.migration, case.evidence.assessment.features, numbered=numbered)
+    return findings
 
 
 def _refit(candidate: RunFolder) -> Refit:

@@ -56,7 +56,10 @@ def since_approval(live: RunFolder, declared: Spec) -> SpecChanges:
 def todays_spec(live: RunFolder, declared: Spec) -> Spec:
     """The approved spec, with today's table and settings that need no new model."""
     sections = [name for name in (*AT_ONCE, *SAME_MODEL) if name != "name"]
-    return live.spec().model_copy(update={name: getattr(declared, name) for name in sections})
+    # Built anew, so that a message about the table does not point into the stored spec's file.
+    return Spec.model_construct(
+        **dict(live.spec()) | {name: getattr(declared, name) for name in sections}
+    )
 
 
 def _section(key: str) -> str:

@@ -24,6 +24,7 @@ from coterie.store.run_folder import ASSIGNMENTS, RunFolder
 from coterie.store.segmentation import Segmentation
 from coterie.tables.writing import assignment_chunks
 
+K_EXCEEDED = "k_exceeded"
 _SAME_CUSTOMERS = 0.6
 
 
@@ -126,7 +127,7 @@ def as_refit(study: Study, declared: Spec, live: RunFolder) -> Study:
         message = (
             f"There are {result.chosen.k} segments, more than the spec's k of {declared.k.max}."
         )
-        findings.append(Finding(code="k_exceeded", message=message, severity="warning"))
+        findings.append(Finding(code=K_EXCEEDED, message=message, severity="warning"))
     update: dict[str, object] = {
         "findings": [*findings, *result.findings],
         "left_out": live.result().left_out,

@@ -57,10 +57,11 @@ def render_refresh(record: Refresh, settings: Report) -> str:
 
 def _grid(migration: Migration) -> Grid:
     before = sorted({move.before for move in migration.moves})
-    after = sorted({move.after for move in migration.moves})
+    after = sorted({move.after for move in migration.moves} | set(migration.arrivals))
     counts = np.zeros((len(before), len(after)), int)
     for move in migration.moves:
         counts[before.index(move.before), after.index(move.after)] = move.rows
-    stages = [Stage("Before", before), Stage("After", after)]
-    chart = ribbons("How rows moved between segments", stages, [counts])
+    reached = counts.any(axis=0)
+    stages = [Stage("Before", before), Stage("After", np.array(after)[reached].tolist())]
+    chart = ribbons("How rows moved between segments", stages, [counts[:, reached]])
     return Grid(before, after, counts.tolist(), chart)

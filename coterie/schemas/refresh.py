@@ -71,6 +71,8 @@ class Migration(Record):
     left: int
     moves: list[Move]
     """Of the shared rows, unmoved ones included."""
+    arrivals: dict[int, int]
+    """The rows that have joined, by segment."""
     by_customer: int
     """Rows that moved, and that the live model moves to the same place."""
     by_model: int

@@ -12,7 +12,7 @@ from coterie.operations.assigning import assign_dataset
 from coterie.operations.intake import load_batch, load_dataset
 from coterie.operations.sql_export import DIALECTS, TESTED_DIALECTS, export_sql
 from coterie.schemas.errors import CoterieError
-from coterie.schemas.model import Model, SegmentName
+from coterie.schemas.model import Enclave, Model, SegmentName
 from coterie.schemas.spec_file import parse_spec
 
 sqlglot = pytest.importorskip("sqlglot")
@@ -112,6 +112,22 @@ def test_the_query_assigns_as_the_model_does(database, study):
     assert list(found) == [ID, "segment"]
     assert found.sort_values(ID).to_numpy().tolist() == expected.iloc[:, :2].to_numpy().tolist()
     assert expected["segment"].nunique() > 3 and expected["segment"].iloc[-1] == 0
+
+
+@pytest.mark.parametrize("study", ["euclidean", "gower"])
+def test_the_query_cuts_out_enclaves_as_the_model_does(database, study):
+    dialect, run = database
+    model, dataset = fit(STUDIES[study])
+    values = prepare(model.preparation, dataset.frame)
+    weights = [0.7, 0, 1.3, 0.9, 0.4, 1.1, 0, 0.6][: len(values)]
+    points = values.T[~np.isnan(values).any(axis=0)][:2].tolist()
+    enclaves = [Enclave(point=point, weights=weights, radius=1.234) for point in points]
+    added = [SegmentName(id=id, label="") for id in (31, 32)]
+    model = model.model_copy(update={"enclaves": enclaves, "segments": model.segments + added})
+    expected = assign_dataset(model, dataset)["segment"]
+    found = run(customers(0), export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
+    assert found.sort_values(ID)["segment"].tolist() == expected.tolist()
+    assert {31, 32} < set(expected)
 
 
 def test_a_model_with_many_features(database):
