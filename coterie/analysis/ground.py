@@ -16,6 +16,7 @@ from coterie.schemas.model import Preparation
 from coterie.schemas.spec import Spec
 from coterie.schemas.text import counted
 
+_LARGEST_PREPARED = 1e12
 SAMPLE_ROWS = {"robust": 3_000, "textbook": 10_000}
 
 
@@ -52,6 +53,12 @@ def lay(frame: pd.DataFrame, spec: Spec, frozen: Preparation | None = None) -> G
     learnt = frozen or preparation.learn(frame, order, spec)
     everything = Space(preparation.prepare(learnt, frame, order), Metric.of(learnt))
     sample = everything.head(spec.sample.rows or SAMPLE_ROWS[spec.preset])
+    if max(np.nanmax(everything.values), -np.nanmin(everything.values)) > _LARGEST_PREPARED:
+        raise SpecError(
+            "values_too_large",
+            f"A feature reaches beyond {_LARGEST_PREPARED:.0e} after scaling, where squared "
+            "distances overflow. Set prepare.scale to zscore, or give it in larger units.",
+        )
     distinct = len(np.unique(np.nan_to_num(sample.values, nan=np.inf).T, axis=0))
     most = min(distinct, len(sample) - 1)
     raw_sample = frame.take(order[: len(sample)]).reset_index(drop=True)

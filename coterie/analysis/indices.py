@@ -143,12 +143,14 @@ def within_squares(space: Space, labels: np.ndarray) -> np.ndarray:
 
     def squares(group: int) -> float:
         members = space.take(np.flatnonzero(labels == group))
-        total, everyone = 0.0, slice(0, len(members))
-        for rows in spans(len(members), 64):
-            tile = members.tile(rows, members, everyone)
-            np.fill_diagonal(tile[:, rows], 0)
-            total += float(np.einsum("ij,ij", tile, tile))
-        return total / 2
+
+        def band(rows: slice) -> float:
+            tile = members.tile(rows, members, slice(rows.start, len(members)))
+            corner = tile[:, : len(tile)]
+            corner[:] = np.triu(corner, 1)
+            return float(np.einsum("ij,ij", tile, tile))
+
+        return sum(in_threads(band, spans(len(members), 128)))
 
     return np.array([squares(group) for group in range(len(sizes))]) / sizes
 

@@ -23,6 +23,7 @@ SMALLEST_DISTINCT_SHARE = 0.01
 FEWEST_DISTINCT_ROWS = 8
 LARGEST_SHARE = 0.9
 MOST_NOISE = 0.25
+NEAR_EMPTY = 0.25
 TRUSTED_JACCARD = 0.6
 MOST_BOOTSTRAPPED = 20
 _SAME = 0.95
@@ -51,8 +52,15 @@ class Contender:
         return -1 if silhouette is None else silhouette * (1 - self.noise_share)
 
     @property
+    def set_apart(self) -> bool:
+        return self.border is not None and self.border.is_valley and self.border.depth < NEAR_EMPTY
+
+    @property
     def distinct(self) -> bool:
-        return self.border is not None and self.border.is_distinct
+        """Among many dimensions a free-form border can seek out any shallow dip, so it needs more."""
+        if self.border is None or not self.border.is_distinct:
+            return False
+        return self.fit.method.centred or self.border.leak is not None or self.set_apart
 
     @property
     def size_fault(self) -> str | None:
@@ -70,8 +78,7 @@ class Contender:
         ):
             why = "is only a handful" if smallest < least else "is not set apart from the rest"
             return f"its smallest segment, {smallest:,} of {rows:,} rows, {why}"
-        apart = self.border is not None and self.border.is_valley and self.border.depth < 0.25
-        if largest >= LARGEST_SHARE * self.sizes.sum() and not apart:
+        if largest >= LARGEST_SHARE * self.sizes.sum() and not self.set_apart:
             return f"one segment holds {largest / self.sizes.sum():.0%} of the rows"
         return None
 

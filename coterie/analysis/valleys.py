@@ -23,6 +23,7 @@ SURE = 3.0
 FEW_LINKS = 0.2
 """The ratio of cut links that has that strength."""
 _BRIDGED = 0.6
+_TUBE = 0.7
 _WINDOW = 0.2
 _POSITIONS = np.linspace(-0.1, 1.1, 25)
 # A sag's depth and standard errors. Among many dimensions a cut through one group fails the
@@ -157,7 +158,7 @@ def _tube(rows: np.ndarray, start: np.ndarray, end: np.ndarray, members: np.ndar
     offsets, direction = rows - start, end - start
     direction = direction / max(float(np.linalg.norm(direction)), 1e-300)
     aside = np.square(offsets).sum(axis=1) - np.square(offsets @ direction)
-    return np.flatnonzero(aside <= np.quantile(aside[members], 0.9) + 1e-6)
+    return np.flatnonzero(aside <= np.quantile(aside[members], _TUBE) + 1e-6)
 
 
 def _by_links(cuts: Cuts, a: int, b: int) -> tuple[Border, bool]:
@@ -176,10 +177,13 @@ def _by_line(along: np.ndarray, sag_limits: tuple[float, float]) -> Border:
     # The root of a Poisson count has variance 1/4.
     shortfall = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts)) * (abs(_POSITIONS - 0.5) < 0.35)
     at = shortfall.argmax()
-    # In one bell-shaped group, density midway is at least the geometric mean of the ends.
-    start, middle, end = np.interp([0, 0.5, 1], _POSITIONS, counts) + 0.5
-    sag, error = middle / np.sqrt(start * end), np.sqrt(0.25 / start + 1 / middle + 0.25 / end)
+    # In one bell-shaped group, log density lies above its chord. Between two groups it sags most
+    # on the thinner one's side.
+    ends = np.interp([0, 1], _POSITIONS, counts) + 0.5
+    place = 0.5 + np.clip(0.1 * np.log(ends[0] / ends[1]), -0.15, 0.15)
+    middle, shares = np.interp(place, _POSITIONS, counts) + 0.5, np.array([1 - place, place])
+    sag, error = middle / np.prod(ends**shares), np.sqrt(1 / middle + (shares**2 / ends).sum())
     deep = sag < sag_limits[0] and -np.log(sag) > sag_limits[1] * error
     # A heavy tail sags as well, but it never levels off.
-    sags = bool(deep and middle < 1.5 * min(start, end))
+    sags = bool(deep and middle < 1.5 * ends.min())
     return Border(float(counts[at] / peaks[at]) if shortfall[at] else 1, float(shortfall[at]), sags)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from coterie.analysis.algorithms.chain import chain_linkage
 from coterie.analysis.algorithms.kmeans import KMeans
 from coterie.analysis.algorithms.pam import Pam
 from coterie.analysis.distances import SQUARED, Metric, Space
@@ -13,4 +14,5 @@ def warm_up() -> None:
     rng = np.random.default_rng(0)
     space = Space(rng.random((2, 8)), Metric("euclidean", np.full(2, SQUARED), np.ones(2)))
     score(space, [method.fit(space, [2], rng)[0].labels for method in (KMeans(1), Pam())])
+    chain_linkage(space.matrix(), "single", square=False)
     reachability_tree(space, np.zeros(len(space)))

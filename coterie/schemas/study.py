@@ -32,7 +32,7 @@ class Tree:
 
     family: str
     linkage: np.ndarray
-    """SciPy's linkage matrix over those leaves."""
+    """Each merge's two nodes, numbered as in SciPy, and its height."""
     sizes: np.ndarray
     segments: np.ndarray
     """Each leaf's commonest segment id."""

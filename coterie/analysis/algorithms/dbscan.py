@@ -31,8 +31,9 @@ class Dbscan(Method):
         return "DBSCAN"
 
     def fit(self, space: Space, ks: Sequence[int], rng: np.random.Generator) -> list[Fit]:
-        # Twice the columns is the advice of Sander and others (1998).
-        usual = min(max(2 * len(space.values), 5), 20, max(len(space) // 5, 2))
+        # Sander and others (1998) advise twice the columns; more rows hold more chance clumps.
+        usual = max(2 * len(space.values), len(space).bit_length())
+        usual = min(usual, 20, max(len(space) // 5, 2))
         min_points = self.min_points or usual
         reach = neighbour_distances(space, min_points)
         curve = np.sort(reach)

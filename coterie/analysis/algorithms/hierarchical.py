@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.analysis.algorithms import trees
+from coterie.analysis.algorithms import chain, trees
 from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.distances import Space
 from coterie.schemas.spec import Linkage
 
 _LIBRARY_NAMES = {"ward.D": "ward", "ward.D2": "ward", "mcquitty": "weighted"}
+# Up to here the library is quick, and it works in double precision.
+_LIBRARY_UP_TO = 1000
 NEEDS_EUCLID = ("ward.D2", "median", "centroid")
 
 
@@ -47,19 +49,25 @@ class Hierarchical(Method):
 
 
 def grow(space: Space, linkage: Linkage) -> np.ndarray:
-    """Give SciPy's linkage matrix with the heights of R's `hclust`, in 4 n² bytes.
+    """Give each merge's two nodes, numbered as in SciPy, and its height as in R's `hclust`.
 
     Median and centroid match R on squared distances. Linkages that assume Euclidean input get
     the square root of Gower, which is Euclidean (Gower 1971).
     """
+    rooted = linkage in NEEDS_EUCLID and space.metric.name == "gower"
+    if len(space) > _LIBRARY_UP_TO and linkage in chain.UPDATES:
+        square = linkage == "ward.D2" and not rooted
+        tree = chain.chain_linkage(space.matrix(), linkage, square=square)
+        tree[:, 2] **= 0.5 if linkage == "ward.D2" else 1
+        return tree
+
     import fastcluster
 
     distances = space.condensed()
     # The library squares its input for Ward, which R's ward.D does not.
-    if linkage == "ward.D" or (linkage in NEEDS_EUCLID and space.metric.name == "gower"):
+    if linkage == "ward.D" or rooted:
         np.sqrt(distances, out=distances)
     method = _LIBRARY_NAMES.get(linkage, linkage)
-    tree = fastcluster.linkage(distances, method, preserve_input=False)
-    if linkage in ("ward.D", "median", "centroid"):
-        tree[:, 2] **= 2
+    tree = fastcluster.linkage(distances, method, preserve_input=False)[:, :3]
+    tree[:, 2] **= 2 if linkage in ("ward.D", "median", "centroid") else 1
     return tree

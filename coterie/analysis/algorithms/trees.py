@@ -1,4 +1,4 @@
-"""Cutting a tree that is held as SciPy's linkage matrix."""
+"""Trees held as in SciPy: each line joins two nodes, at a height, into node n + line."""
 
 import numpy as np
 

@@ -1,0 +1,171 @@
+"""Whole studies beside the baseline, as whole processes: python -m benchmarks.speed [CASE ...]
+
+A case is a number of rows, or the name of another shape. Without any, all of them run.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
+
+from benchmarks.simulated import overlapping
+
+ROWS = (500, 10_000, 100_000, 1_000_000, 10_000_000)
+BASELINE_UP_TO = 1_000_000
+REFERENCE = {
+    "preset": "textbook",
+    "algorithms": {"kmeans": {"starts": 25}, "pam": {}, "hierarchical": {}},
+}
+
+
+@dataclass
+class Measured:
+    seconds: float
+    gigabytes: float
+    """The peak resident memory of the process and its children together."""
+    answer: dict
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def measure(*command):
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", *map(str, command)], stdout=subprocess.PIPE)
+    done = threading.Event()
+
+    def watch():
+        nonlocal peak
+        while not done.wait(0.05):
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    output = process.communicate()[0]
+    done.set()
+    if process.returncode:
+        raise SystemExit(f"{command} ended with {process.returncode}")
+    return Measured(time.perf_counter() - started, peak / 1e9, json.loads(output))
+
+
+def save(frame, folder):
+    table = pa.Table.from_pandas(frame.round(4).rename_axis("id").reset_index())
+    pyarrow.csv.write_csv(table, folder / "table.csv")
+    return folder / "table.csv"
+
+
+def run(table, **settings):
+    spec, store = table.with_name("spec.yaml"), table.with_name("runs")
+    spec.write_text(json.dumps({"data": table.name, "id": "id", **settings}))
+    measured = measure("coterie", "run", spec, "--store", store, "--json")
+    shutil.rmtree(store)
+    return measured
+
+
+def excess(ours, theirs, algorithm):
+    """By how much our objective is above the baseline's, at the worst k."""
+    return max(
+        candidate["objective"] / theirs["objectives"][algorithm][str(candidate["k"])] - 1
+        for candidate in ours["candidates"]
+        if candidate["algorithm"] == algorithm
+    )
+
+
+def compare(rows, folder):
+    table = save(overlapping(rows)[0], folder)
+    reference, default = run(table, **REFERENCE), run(table)
+    print(f"{rows:,} rows")
+    print(f"  reference study   {reference}; {reference.answer['chosen']['name']}")
+    print(
+        f"  default settings  {default}; {default.answer['chosen']['name']}; "
+        f"{default.seconds / reference.seconds:.2f} times the reference study's time"
+    )
+    if rows <= BASELINE_UP_TO:
+        baseline = measure("benchmarks.baseline", table)
+        ours, theirs = reference.answer, baseline.answer
+        print(
+            f"  baseline          {baseline}; coterie is {baseline.seconds / reference.seconds:.1f} times as fast"
+        )
+        print(
+            f"  objective against the baseline's, at the worst k: k-means "
+            f"{excess(ours, theirs, 'kmeans'):+.2%}, PAM {excess(ours, theirs, 'pam'):+.2%}"
+        )
+
+
+def mixed(rows, rng):
+    frame, labels = overlapping(rows, columns=7)
+    for position in range(10):
+        levels = np.array([f"level {n}" for n in range(2 + position)])
+        usual, other = (
+            rng.integers(len(levels), size=5)[labels],
+            rng.integers(len(levels), size=rows),
+        )
+        codes = np.where(rng.random(rows) < 0.6, usual, other)
+        frame[f"c{position}"] = pd.Categorical.from_codes(codes, levels)
+    return frame.mask(rng.random(frame.shape) < 0.03), {}
+
+
+def wide(rows, rng):
+    return overlapping(rows, columns=500)[0], {}
+
+
+def many_levels(rows, rng):
+    frame = overlapping(rows)[0]
+    frame["shop"] = np.char.add("shop ", rng.integers(5000, size=rows).astype(str))
+    return frame, {"features": {**dict.fromkeys(frame, {}), "shop": {"type": "nominal"}}}
+
+
+def duplicates(rows, rng):
+    return overlapping(200)[0].take(rng.integers(200, size=rows)).reset_index(drop=True), {}
+
+
+def dense(rows, rng):
+    centres = 10 * np.array([(x, y) for x in range(4) for y in range(3)])
+    values = centres[rng.integers(12, size=rows)] + rng.normal(size=(rows, 2))
+    return pd.DataFrame(values, columns=["x", "y"]), {"algorithms": {"dbscan": {}}}
+
+
+SHAPES = {
+    "mixed": (mixed, 100_000),
+    "wide": (wide, 2_000),
+    "levels": (many_levels, 50_000),
+    "duplicates": (duplicates, 100_000),
+    "dense": (dense, 200_000),
+}
+
+
+def shape(name, folder):
+    """At two sizes, ten times apart."""
+    make, least = SHAPES[name]
+    for rows in (least, 10 * least):
+        frame, settings = make(rows, np.random.default_rng(0))
+        measured = run(save(frame, folder), **settings)
+        print(f"{name}, {rows:,} rows: {measured}; {measured.answer['chosen']['name']}")
+
+
+def main(cases):
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as place:
+        run(save(overlapping(300)[0], Path(place)))  # warms the caches
+        for case in cases or [*map(str, ROWS), *SHAPES]:
+            if case in SHAPES:
+                shape(case, Path(place))
+            else:
+                compare(int(case), Path(place))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
