@@ -25,7 +25,7 @@ def test_run_writes_the_whole_folder_and_prints_its_result(cli, server, tmp_path
     assert manifest["files"] == {n: hashlib.sha256(c).hexdigest() for n, c in files.items()}
     assert set(files) == {
         *("report.html", "report.pdf", "assignments.csv", "profile.csv"),
-        *("result.json", "model.json", "spec.yaml"),
+        *("result.json", "model.json", "snapshot.json", "spec.yaml"),
     }
     assert manifest["spec_hash"] == manifest["files"]["spec.yaml"]
     assert manifest["data_hash"] == hashlib.sha256((tmp_path / "shop.csv").read_bytes()).hexdigest()
