@@ -50,11 +50,12 @@ def about_rows(rows: Rows, spec: Spec) -> Iterator[Finding]:
             "profiled.",
         )
         dbscan = spec.algorithms.dbscan if spec.algorithms else None
-        if dbscan and dbscan.min_points != "auto":
+        if dbscan and (dbscan.eps, dbscan.min_points) != ("auto", "auto"):
             yield _warning(
                 "dbscan_sampled",
-                "DBSCAN ran on the sample, with min_points lowered in proportion but not below "
-                "4, so sparse regions may be noise that a run on all rows would cluster.",
+                "DBSCAN ran on the sample, with min_points and eps adjusted to ask for the same "
+                "density; its candidate shows the values used. A run on all rows could see "
+                "narrower gaps.",
             )
     if rows.used < 50:
         yield _note("few_rows", f"With {rows.used} rows, only very clear gaps can be detected.")

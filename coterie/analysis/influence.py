@@ -93,20 +93,19 @@ def near_duplicates(sample: Space, names: list[str]) -> list[tuple[str, str, flo
 
 def restated_by(frame: pd.DataFrame, labels: np.ndarray, telling: list[str]) -> list[str]:
     """The one or two features, of many, whose values alone give nearly every row's segment."""
-    bins = int(np.clip(np.sqrt(len(frame) / 10), 2, 12))
-    codes = {
-        name: pd.factorize(
-            cells if cells.dtype == "category" or cells.nunique() <= bins
-            else (cells.rank() * bins / len(frame)).round(),
-            use_na_sentinel=False,
-        )[0]
-        for name, cells in frame[telling[:5]].items()
-    }  # fmt: skip
     missable = 1 - np.bincount(labels + 1).max() / len(labels)
     for count in range(1, min(3, len(telling) - 1)):
+        bins = int(np.clip((len(frame) / 12) ** (1 / count), 2, 40))
+        codes = {name: _bands(frame[name], bins) for name in telling[:5]}
         for names in combinations(codes, count):
             cells = pd.factorize(codes[names[0]] * len(frame) + codes[names[-1]])[0]
             missed = 1 - cross_counts(cells, labels).max(axis=1).sum() / len(labels)
             if cells.max() < len(frame) / 10 and missed < min(1 - RESTATED, missable / 4):
-                return [str(name) for name in names]
+                return list(names)
     return []
+
+
+def _bands(cells: pd.Series, bins: int) -> np.ndarray:
+    if cells.dtype != "category" and cells.nunique() > bins:
+        cells = np.ceil(cells.rank(pct=True) * bins)
+    return pd.factorize(cells, use_na_sentinel=False)[0]

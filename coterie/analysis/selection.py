@@ -171,9 +171,10 @@ def _finest_distinct_first(queue: list[Contender]) -> list[Contender]:
     for k in {c.fit.k for c in distinct}:
         peers = [at for at, c in enumerate(distinct) if c.fit.k == k]
         best = distinct[peers[0]].fit.labels
+        members = best >= 0
         for at in peers:
             fit = distinct[at].fit
-            if fit.method.compact and ari(best, fit.labels) >= _SAME:
+            if fit.method.compact and ari(best[members], fit.labels[members]) >= _SAME:
                 distinct.insert(peers[0], distinct.pop(at))
                 break
     rest = [c for c in queue if not c.distinct]

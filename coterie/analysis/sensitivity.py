@@ -188,13 +188,13 @@ def _bootstrap(draws: Draws | None, groups: np.ndarray, ids: np.ndarray) -> Boot
     means, count = draws.means[groups], len(draws.jaccard)
     weak = np.flatnonzero(means < STABLE_JACCARD)
     found = (
-        f"{segments_named(ids[weak])} {'is' if len(weak) == 1 else 'are'} not stable"
+        f"{segments_named(ids[weak])} {'falls' if len(weak) == 1 else 'fall'} short of stable"
         if len(weak)
         else "every segment is stable"
     )
     return Bootstrap(
         conclusion=f"Over {counted(count, 'resample')}, {found}: the lowest Jaccard is "
-        f"{means.min():.2f}, against the {STABLE_JACCARD} needed.",
+        f"{means.min():.2f}, and {STABLE_JACCARD} counts as stable.",
         rows=draws.rows,
         draws=count,
         jaccard=means.tolist(),

@@ -18,8 +18,9 @@ from coterie.schemas.model import CONTINUED, Enclave, Model, Rule
 from coterie.schemas.spec import Spec
 
 RULE_TEXT = (
-    "A refresh made this study. It keeps the live model's preparation and borders, and gives each "
-    "new group the rows within a radius of it, so that no other row changes segment. It faces the "
+    "A refresh made this study. It keeps the live model's borders and its preparation, with caps "
+    "widened where a new group lies beyond them, and gives each new group the rows within a "
+    "radius of it, so that other rows keep their segments. It faces the "
     "same gates as any candidate: each refit starts the old segments afresh, and estimates each "
     "new group again from its members."
 )

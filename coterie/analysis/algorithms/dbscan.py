@@ -22,6 +22,8 @@ class Dbscan(Method):
 
     eps: float | None = None
     min_points: int | None = None
+    sampled: float = 1
+    """The share of the table's rows that it is given. The settings are meant for all."""
 
     algorithm = "dbscan"
     takes_k = False
@@ -34,10 +36,17 @@ class Dbscan(Method):
         # Sander and others (1998) advise twice the columns; more rows hold more chance clumps.
         usual = max(2 * len(space.values), len(space).bit_length())
         usual = min(usual, 20, max(len(space) // 5, 2))
-        min_points = self.min_points or usual
+        thinned = (self.min_points or usual) * self.sampled
+        fewest = min(self.min_points or usual, usual)
+        min_points = max(round(thinned), fewest)
         reach = neighbour_distances(space, min_points)
         curve = np.sort(reach)
-        eps = self.eps or float(curve[knee(curve)])
+        eps = float(curve[knee(curve)])
+        if self.eps:
+            # Where min_points cannot fall with the sample, eps grows to ask for the same density,
+            # but not past the knee, beyond which it would bridge groups.
+            widened = self.eps * max(fewest / thinned, 1) ** (1 / len(space.values))
+            eps = max(self.eps, min(widened, eps))
         core = (reach <= eps) & (len(space) >= min_points)
         settings: dict[str, float | int | str] = {"eps": eps, "min_points": min_points}
         return [Fit(self, _label(space, core, eps), settings=settings, state=reach)]

@@ -20,9 +20,6 @@ from coterie.analysis.ground import Ground
 from coterie.schemas.errors import SpecError
 from coterie.schemas.spec import Algorithms, Spec
 
-# A sample thins every neighbourhood, but fewer rows than this measure no density.
-_FEWEST_POINTS = 4
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -34,10 +31,8 @@ class Entry:
 
 def _dbscan(settings: Any, spec: Spec, ground: Ground) -> list[Method]:
     eps = None if settings.eps == "auto" else settings.eps
-    if settings.min_points == "auto":
-        return [Dbscan(eps)]
-    thinned = round(settings.min_points * len(ground.sample) / len(ground.everything))
-    return [Dbscan(eps, max(thinned, min(settings.min_points, _FEWEST_POINTS)))]
+    points = None if settings.min_points == "auto" else settings.min_points
+    return [Dbscan(eps, points, len(ground.sample) / len(ground.everything))]
 
 
 def _hdbscan(settings: Any, spec: Spec, ground: Ground) -> list[Method]:

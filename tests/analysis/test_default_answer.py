@@ -1,0 +1,103 @@
+"""The default rule and the verdict, on tables whose truth is known."""
+
+import numpy as np
+import pytest
+from sklearn import datasets
+
+from benchmarks import simulated
+from coterie.analysis.agreement import ari
+from tests.analysis.building import blobs, codes, segments, study, table
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        datasets.make_moons(500, noise=0.07, random_state=7),
+        datasets.make_circles(500, noise=0.04, factor=0.45, random_state=7),
+    ],
+    ids=["crescents", "rings"],
+)
+def test_free_shapes_are_followed(shapes):
+    found = study(shapes[0])
+    assert ari(segments(found), shapes[1]) > 0.95 and found.result.verdict == "separated"
+    assert len({segment.label for segment in found.result.segments}) == 2
+
+
+@pytest.mark.parametrize("kind", simulated.GROUPED)
+def test_true_groups_are_found(kind):
+    frame, truth = simulated.grouped(kind, 500)
+    found = study(frame)
+    assert found.result.chosen.k == truth.max() + 1 and ari(segments(found), truth) > 0.85
+
+
+@pytest.mark.parametrize("kind", simulated.STRUCTURELESS)
+def test_a_table_without_groups_is_not_called_separated(kind):
+    result = study(simulated.structureless(kind, 500)).result
+    assert result.verdict != "separated"
+    assert max(segment.share for segment in result.segments) < 0.9
+
+
+def test_neighbouring_groups_are_not_merged_as_the_silhouette_would():
+    result = study(simulated.overlapping(1500, seed=6)[0]).result
+    assert result.chosen.k == 5 and result.selection.votes["silhouette"] < 5
+
+
+def test_a_separate_three_percent_survives_but_a_handful_does_not():
+    values, truth = blobs([600, 370, 30, 4], apart=9)
+    found = study(values)
+    assert found.result.chosen.k == 3
+    assert ari(segments(found)[:-4], truth[:-4]) == 1
+
+
+def test_a_coin_flip_does_not_take_over_gower():
+    values, truth = blobs([150, 150, 150], apart=6)
+    frame = table(values).assign(coin=np.random.default_rng(0).choice(["a", "b"], 450))
+    found, plain = study(frame), study(frame, preset="textbook", k=2, algorithms={"pam": {}})
+    assert ari(segments(found), truth) > 0.9
+    assert (
+        found.result.features["coin"].distance_share < plain.result.features["coin"].distance_share
+    )
+
+
+def test_when_nothing_is_stable_the_best_attempt_is_marked():
+    result = study(np.random.default_rng(0).normal(size=(300, 15))).result
+    assert result.verdict == "none" and "Jaccard" in result.caveat
+
+
+def test_a_stretched_cloud_is_cut_for_convenience():
+    rng = np.random.default_rng(0)
+    result = study(rng.normal(size=(600, 1)) + 0.4 * rng.normal(size=(600, 4))).result
+    assert result.verdict == "convenience" and result.chosen.algorithm in ("kmeans", "pam")
+
+
+def test_every_loser_has_a_reason_and_there_is_a_runner_up():
+    result = study(blobs([80, 60, 50])[0]).result
+    assert [c.name for c in result.candidates if not c.rejected_because] == [result.chosen.name]
+    assert result.selection.runner_up.rejected_because
+
+
+@pytest.mark.parametrize("rule", ["silhouette", "elbow", "gap"])
+def test_another_rule_decides_when_named(rule):
+    result = study(blobs([60] * 4, apart=10)[0], select={"rule": rule, "gap_draws": 10}).result
+    assert result.selection.rule == rule and result.chosen.k == result.selection.votes[rule] == 4
+
+
+def test_the_gap_may_answer_one():
+    values = np.random.default_rng(0).normal(size=(200, 2))
+    found = study(values, select={"rule": "gap", "gap_draws": 10})
+    assert found.result.selection.votes["gap"] == 1 and found.result.verdict == "none"
+
+
+def test_requirements_are_judged():
+    require = {"verdict": "separated", "min_share": 0.3, "min_jaccard": 0.75}
+    result = study(blobs([100, 100, 50])[0], require=require).result
+    passed = {check.name: check.passed for check in result.requirements}
+    assert passed == {"verdict": True, "min_jaccard": True, "min_share": False}
+
+
+def test_repeated_and_dominant_columns_are_pointed_out():
+    rng = np.random.default_rng(0)
+    frame = table(rng.normal(size=(400, 3))).assign(split=rng.normal(size=400) + [0, 12] * 200)
+    assert "restates_columns" in codes(study(frame))
+    assert "near_duplicate" in codes(study(frame.assign(copy=frame["x0"] * 3)))
+    assert not {"restates_columns", "near_duplicate"} & codes(study(frame.drop(columns="split")))
