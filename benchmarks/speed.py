@@ -96,9 +96,8 @@ def compare(rows, folder):
     if rows <= BASELINE_UP_TO:
         baseline = measure("benchmarks.baseline", table)
         ours, theirs = reference.answer, baseline.answer
-        print(
-            f"  baseline          {baseline}; coterie is {baseline.seconds / reference.seconds:.1f} times as fast"
-        )
+        ratio = baseline.seconds / reference.seconds
+        print(f"  baseline          {baseline}; coterie is {ratio:.1f} times as fast")
         print(
             f"  objective against the baseline's, at the worst k: k-means "
             f"{excess(ours, theirs, 'kmeans'):+.2%}, PAM {excess(ours, theirs, 'pam'):+.2%}"

@@ -115,7 +115,8 @@ def _reason(choice: Choice) -> str:
     if ranking.rule == "auto" and chosen.distinct:
         return (
             f"{chosen.fit.k} is the most segments that are all large enough, stable and denser "
-            f"inside than between them. Of {tried} fits, {chosen.fit.method.family} draws them best."
+            f"inside than between them. Of {tried} fits, {chosen.fit.method.family} draws them "
+            "best."
         )
     if ranking.rule == "auto":
         return (

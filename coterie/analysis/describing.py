@@ -116,7 +116,7 @@ class _Describer:
     def trait(
         self, options: list[_Option], position: int, effect: float, others: float
     ) -> tuple[_Option, Trait] | None:
-        """The column's best condition that holds for most members, and for fewer of the `others`."""
+        """The column's best condition that holds for most members and for fewer `others`."""
         sides = {">=": effect > 0, "<=": effect < 0}
         options = [o for o in options if o.column.levels or sides.get(o.condition.operator, True)]
         for option in sorted(options, key=lambda o: -self.fit(o.true, position))[:3]:

@@ -15,7 +15,6 @@ from coterie.schemas.spec import Distance
 
 SQUARED, ABSOLUTE, NOMINAL, ASYMMETRIC = range(4)
 _GOWER_KINDS = {"nominal": NOMINAL, "asymmetric": ASYMMETRIC}
-_TILE_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -145,15 +144,14 @@ def nearest(space: Space, points: Space, groups: np.ndarray) -> Nearest:
     found = Nearest(np.zeros(len(space), np.int32), *np.full((2, len(space)), np.inf))
     groups = np.array(groups, np.int64)
 
-    def search(rows: slice) -> None:
-        for some in spans(len(points), _TILE_CELLS // 2048):
-            tile = points.tile(some, space, rows)
-            _keep_nearest(
-                tile, some.start, groups, found.point[rows], found.distance[rows], found.rival[rows]
-            )
+    def search(piece: slice) -> None:
+        for rows in tiles[piece]:
+            best = found.point[rows], found.distance[rows], found.rival[rows]
+            for some in spans(len(points), 64):
+                _keep_nearest(points.tile(some, space, rows), some.start, groups, *best)
 
     tiles = spans(len(space), 2048)
-    in_threads(lambda piece: [search(rows) for rows in tiles[piece]], spans(len(tiles), 8))
+    in_threads(search, spans(len(tiles), 8))
     return found
 
 

@@ -107,5 +107,5 @@ def restated_by(frame: pd.DataFrame, labels: np.ndarray, telling: list[str]) -> 
 
 def _bands(cells: pd.Series, bins: int) -> np.ndarray:
     if cells.dtype != "category" and cells.nunique() > bins:
-        cells = np.ceil(cells.rank(pct=True) * bins)
+        cells = -cells.rank(pct=True) * bins // 1
     return pd.factorize(cells, use_na_sentinel=False)[0]

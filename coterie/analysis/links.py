@@ -16,6 +16,7 @@ _CLOSE_SHARE = 0.12
 _FEWEST_ROWS = 40
 # In more dimensions every row is about as far from its neighbours as any other.
 _MOST_DIMENSIONS = 4
+_THREAD = 1.5
 _HOLLOW = 1.25
 
 
@@ -71,8 +72,15 @@ class Links:
         ratios = (between(self._weights) + one) / (np.minimum(through, through[:, None]) + one)
         # A straight cut crosses a hollow shape twice.
         ratios *= np.where(hollow | hollow[:, None], 2, 1)
+        # Along a thread, a chance gap cuts it clean through.
+        ratios *= 2 if self.dimension < _THREAD else 1
+        # A segment with a neck of its own is still parted from one that no link reaches.
+        sizes, crossing = np.bincount(labels), between(None)
+        ratios = np.minimum(
+            ratios, np.where(crossing, 1, np.minimum(sizes, sizes[:, None]) ** -0.5)
+        )
         # A long, narrow gap is bridged by the farther neighbours but not by the closest.
-        narrow = (between(self._close) + 1) / (_CLOSE_SHARE * between(None) + 1)
+        narrow = (between(self._close) + 1) / (_CLOSE_SHARE * crossing + 1)
         return Cuts(np.minimum(ratios, narrow).clip(max=1), hollow, float((first != second).mean()))
 
     def _shape(self, members: np.ndarray) -> tuple[float, float, bool]:

@@ -33,7 +33,7 @@ def nearest_rows(space: Space, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def reachability_tree(space: Space, core: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The minimum spanning tree under max(distance, both rows' `core`): ends and lengths, rising."""
+    """The minimum spanning tree under max(distance, both rows' `core`), shortest edge first."""
     ends, lengths = np.empty((len(space) - 1, 2), np.int64), np.empty(len(space) - 1)
     _prim(space.matrix(), core.astype(np.float32), ends, lengths)
     order = np.argsort(lengths, kind="stable")

@@ -159,7 +159,7 @@ def profile_table(segments: list[Segment]) -> pd.DataFrame:
     """The lines of `profile.csv`."""
     lines = []
     for segment in segments:
-        line = {"segment": segment.id}
+        line: dict[str, object] = {"segment": segment.id}
         line |= segment.model_dump(include={"label", "size", "share", "jaccard", "silhouette"})
         for name, summary in segment.profile.items():
             if summary.shares is None:

@@ -57,7 +57,7 @@ class Contender:
 
     @property
     def distinct(self) -> bool:
-        """Among many dimensions a free-form border can seek out any shallow dip, so it needs more."""
+        """Among many dimensions a free-form border can seek out any dip, so it needs more."""
         if self.border is None or not self.border.is_distinct:
             return False
         return self.fit.method.centred or self.border.leak is not None or self.set_apart

@@ -141,7 +141,7 @@ class Terrain:
             order = np.lexsort((self._jitter[position, rows], codes))
             cells[position, order] = np.arange(len(rows))
         a, b = cells[:, in_a], cells[:, in_b]
-        mean_a, mean_b = a.mean(axis=1), b.mean(axis=1)
+        mean_a = a.mean(axis=1)
         spread = np.sqrt(np.maximum(a.var(axis=1) + b.var(axis=1), 1e-300))[:, None]
         cells = (cells - mean_a[:, None]) / np.maximum(spread, 1e-6 * cells.std(axis=1)[:, None])
         step = cells[:, in_b].mean(axis=1)

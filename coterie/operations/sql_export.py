@@ -48,7 +48,7 @@ def export_sql(
     """
     dialect = _check_dialect(dialect)
     rule, preparation = _check_rule(model), model.preparation
-    points = [*rule.points, *(enclave.point for enclave in model.enclaves)]
+    points = rule.points + [enclave.point for enclave in model.enclaves]
     inputs = [
         _Input.of(column, position, spec, reading, {point[position] for point in points})
         for position, column in enumerate(preparation.columns)

@@ -21,7 +21,7 @@ _GONE = np.float32(1e38)
 
 
 def chain_linkage(matrix: np.ndarray, linkage: str, *, square: bool) -> np.ndarray:
-    """Merged nodes and heights by Lance and Williams's update, on the distances or their squares."""
+    """Merged nodes and heights by Lance and Williams's update, on distances or their squares."""
     n = len(matrix)
     ends, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     lines = np.empty((n // 2 + 1, n), np.float32)  # memory is taken only as lines are used

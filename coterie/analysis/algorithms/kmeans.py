@@ -99,7 +99,7 @@ def _squares_to(values: np.ndarray, start: int, centre: np.ndarray, out: np.ndar
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _spread_out(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007), from uniform `draws` of shape (k, tries)."""
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007), from uniform `draws`: k by tries."""
     width, n = values.shape
     centres, tried = np.empty((len(draws), width)), np.empty(width)
     closest, squares = np.empty(n, np.float32), np.empty(n, np.float32)
