@@ -12,6 +12,8 @@ __version__ = "0.1.0"
 __all__ = ["CoterieError", "Run", "Segmenter", "load", "refresh", "run"]
 
 DEFAULT_STORE = "coterie-runs"
+# Imports and PDF layout make a million objects and little garbage; searching them costs seconds.
+GC_THRESHOLDS = (100_000, 20, 20)
 
 _HOMES = {"CoterieError": "schemas.errors", "Segmenter": "estimator"}
 

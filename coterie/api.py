@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import tempfile
 import warnings
@@ -12,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coterie import DEFAULT_STORE
+from coterie import DEFAULT_STORE, GC_THRESHOLDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,7 +147,7 @@ def run(source: Source, /, *, store: str | Path = DEFAULT_STORE, **settings: Any
     >>> study = run("examples/customers.csv", k=4, report={"formats": ["html"]})  # doctest: +SKIP
     >>> study.assignments.head()  # doctest: +SKIP
     """
-    with _environment_kept():
+    with _process_kept():
         from coterie.flows.engine import Engine
         from coterie.tasks.handover import Handover
 
@@ -188,7 +189,7 @@ def refresh(
 
     if override or by or reason:
         Override.requested(by if override else "", reason or "")
-    with _environment_kept():
+    with _process_kept():
         from coterie.flows.engine import Engine
         from coterie.tasks.handover import Handover
 
@@ -211,7 +212,7 @@ def load(run_dir: str | Path) -> Run:
 
 def fit(frame: pd.DataFrame, /, **settings: Any) -> Study:
     """The study's analysis alone: no Prefect API, no report and no files."""
-    with _environment_kept():
+    with _process_kept():
         from coterie.flows.engine import import_prefect
         from coterie.operations.intake import load_dataset
         from coterie.schemas.spec_file import parse_spec
@@ -277,7 +278,7 @@ def _shown(source: Source) -> str:
 def _secret_url(place: Place | None) -> str | None:
     if place is None or place.url_secret is None:
         return None
-    with _environment_kept():
+    with _process_kept():
         from coterie.flows.engine import import_prefect
         from coterie.tasks.secrets import secret_url
 
@@ -286,12 +287,14 @@ def _secret_url(place: Place | None) -> str | None:
 
 
 @contextmanager
-def _environment_kept() -> Iterator[None]:
-    """Prefect's telemetry is switched off through variables that the caller should not inherit."""
-    before = dict(os.environ)
+def _process_kept() -> Iterator[None]:
+    """A run switches telemetry off through variables, and collects garbage rarely. Undo both."""
+    before, thresholds = dict(os.environ), gc.get_threshold()
+    gc.set_threshold(*GC_THRESHOLDS)
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from coterie import DEFAULT_STORE, __version__, terminal
+from coterie import DEFAULT_STORE, GC_THRESHOLDS, __version__, terminal
 from coterie.schemas.errors import CoterieError
 
 if TYPE_CHECKING:
@@ -332,8 +332,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # BLAS is held to one thread anyway, and its idle ones spin while NumPy and SciPy load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A command makes few cycles, and the default threshold costs a tenth of its start-up.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(*GC_THRESHOLDS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = invoke(sys.argv[1:])

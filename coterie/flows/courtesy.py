@@ -1,23 +1,10 @@
 """Running Prefect in someone else's process without leaving a mark on it."""
 
-import gc
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 NOISY_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.task_runner", "EventsWorker")
-
-
-@contextmanager
-def paused_gc() -> Iterator[None]:
-    """Imports make a million lasting objects and no garbage; searching them costs a second."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 @contextmanager

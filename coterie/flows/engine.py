@@ -5,11 +5,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any, Self
 
-from coterie.flows.courtesy import logging_kept, paused_gc, quiet
+from coterie.flows.courtesy import logging_kept, quiet
 from coterie.flows.local_api import LocalApi
 from coterie.schemas.errors import SetupError
 from coterie.tasks import NO_TELEMETRY
@@ -27,12 +27,9 @@ class Engine:
         os.environ.update(NO_TELEMETRY)
         self._api = None if _known_to_have_api() else LocalApi(schedule=self._schedule)
         announce(FIRST_RUN if self._api and self._api.first_run else "Starting")
-        self._starting = ExitStack()
-        self._starting.enter_context(paused_gc())
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._starting.close()
         if self._api:
             self._api.close()
 
@@ -74,7 +71,6 @@ class Engine:
         """Point Prefect, which must be imported, at the API; wait for ours to be ready."""
         from prefect.settings import temporary_settings
 
-        self._starting.close()
         if _inside_flow():
             yield
             return

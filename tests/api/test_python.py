@@ -21,7 +21,7 @@ logging.basicConfig(filename="mine.log", filemode="w", level=logging.INFO, forma
 def state():
     root = logging.getLogger()
     stops = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
-    return dict(os.environ), root.handlers[:], root.level, stops, gc.isenabled(), sys.stdout
+    return dict(os.environ), root.handlers[:], root.level, stops, gc.get_threshold(), sys.stdout
 before = state()
 import coterie
 for _ in range(2):
