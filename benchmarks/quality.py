@@ -69,7 +69,7 @@ def best_silhouette(values, most, *, trees=False):
 
 
 def hdbscan(values):
-    return HDBSCAN(max(len(values) // 40, 5), copy=True).fit_predict(values)
+    return HDBSCAN(max(len(values) // 40, 5), min_samples=5, copy=True).fit_predict(values)
 
 
 def recovery(frame, truth, most):
