@@ -37,7 +37,8 @@ def read_feed(spec: Spec, live: RunFolder, frame: pd.DataFrame | None, url: str 
     faults = [
         Reason(
             code=SCHEMA,
-            message=f"A check of the approved schema failed. {check.name}: {check.found}.",
+            message=f"The table fails a check of the approved schema. {check.name}: {check.found}. "
+            "If that is as it should be, change the feature's levels or max_missing in the spec.",
             columns=_named(check.found, spec),
         )
         for check in dataset.checks

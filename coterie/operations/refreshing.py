@@ -147,7 +147,8 @@ def write_up(
     elif refit is None:
         decision, reasons = "kept", [] if case.override else [NO_CHANGE]
     else:
-        goes_live = declared.refresh.approval == "auto" and not refit.objections
+        # A person sees the first model, whatever the spec says of refits.
+        goes_live = live and declared.refresh.approval == "auto" and not refit.objections
         decision, reasons = "refitted" if goes_live else "refit_proposed", case.changes
         reasons += [
             Reason(code="objection", message=f"The candidate needs an override. {objection}.")

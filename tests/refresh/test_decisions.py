@@ -200,7 +200,7 @@ def test_a_table_that_meets_only_the_new_spec_is_studied_but_not_published(shop)
 
 
 def test_with_no_live_model_the_first_study_is_proposed_once(tmp_path):
-    shop = Shop(tmp_path, {})
+    shop = Shop(tmp_path, {"refresh": {"approval": "auto"}})
     outcome = shop.refresh(BASE)
     assert (outcome.decision, outcome.published) == ("refit_proposed", None)
     assert shop.refresh().run_dir == outcome.run_dir
