@@ -1,6 +1,6 @@
 """Twelve months of refreshes on real tables, beside a plain scikit-learn refit.
 
-    COTERIE_TEST_DATA=FOLDER python -m benchmarks.refresh [--seed N] [--months N] [TABLE ...]
+    COTERIE_TEST_DATA=FOLDER python benchmarks/refresh.py [--seed N] [--months N] [TABLE ...]
 
 Each table gets a default study, which is approved. Every month a quiet table is refreshed in that
 store, after each other kind of month has been tried in a copy of it. The steps are the real
@@ -17,11 +17,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from refresh_months import FAULTS, ID, Population
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
 import coterie
-from benchmarks.refresh_months import FAULTS, ID, Population
 from coterie.flows.engine import import_prefect
 from coterie.schemas.spec_file import dump_yaml
 from coterie.tasks import NO_TELEMETRY

@@ -44,7 +44,7 @@ class Population:
         return rows.assign(**{ID: [f"c{n:07}" for n in range(first, self.issued)]})
 
     def next_month(self) -> pd.DataFrame:
-        """5% leave and as many join. Today's measurements are within about 2% of a spread."""
+        """5% leave and as many join. Measurements vary by 2% of a standard deviation."""
         leaving = self.rng.permutation(len(self.table)) < round(TURNOVER * len(self.table))
         joining, count = self.waiting, int(leaving.sum())
         self.waiting = pd.concat([joining[count:], self.table[leaving].drop(columns=ID)])

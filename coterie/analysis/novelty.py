@@ -146,7 +146,7 @@ class _Search:
             to_new = np.where(self.free, weighted_gaps(enclave, self.new, self.nominal), np.inf)
             to_olds = [np.sort(weighted_gaps(enclave, old, self.nominal)) for old in self.olds]
             radius = self._radius(np.sort(to_new), to_olds, enclave.radius)
-            if radius is None:
+            if not radius:
                 return None
             rows, earlier = np.flatnonzero(to_new <= radius), rows
             if np.array_equal(rows, earlier):
@@ -168,15 +168,16 @@ class _Search:
         expected = rows * counts.sum() / rows.sum()
         return float(np.sqrt(2 * counts @ np.log(np.maximum(counts, 1e-9) / expected) / self.noise))
 
-    def _radius(self, to_new: np.ndarray, to_olds: list[np.ndarray], least: float) -> float | None:
+    def _radius(self, to_new: np.ndarray, to_olds: list[np.ndarray], least: float) -> float:
         """The radius with the most rows that are new, a fitted row counting against it threefold.
 
         It reaches on halfway to the next row that was there before, to take in later members.
+        It is 0 if too few rows can be measured.
         """
         fewest = max(round(SMALLEST_GROUP * len(to_new) * 0.75), 5)
         radii = np.maximum(to_new[np.isfinite(to_new)][fewest - 1 :], least)
         if not len(radii):
-            return None
+            return 0
         new = np.searchsorted(to_new, radii, "right") / len(to_new)
         old = np.max([np.searchsorted(to, radii, "right") / len(to) for to in to_olds], axis=0)
         radius = float(radii[(new - DENSER * old).argmax()])

@@ -1,0 +1,13 @@
+"""The simulation runs, on one month of one table."""
+
+import subprocess
+import sys
+
+from tests.commands import PROJECT
+
+
+def test_one_month_of_a_real_table_meets_every_target(shared_data):
+    command = [sys.executable, "benchmarks/refresh.py", "--months", "1", "wholesale"]
+    done = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(", met |") == 13
