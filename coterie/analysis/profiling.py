@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -123,9 +124,29 @@ def _categorical(cells: pd.Series, members: Members) -> ColumnProfile:
     )
 
 
+def _as_levels(cells: pd.Series) -> pd.Series:
+    """A few distinct numbers are levels as they stand, and more are cut at their quartiles."""
+    known = cells.dropna().to_numpy()
+    edges = np.unique(known)
+    names = [f"{edge:.12g}" for edge in edges[: MOST_LEVELS + 1]]
+    if len(edges) > MOST_LEVELS:
+        # Where most rows share the highest value, the cut must fall just below it.
+        edges = np.unique(np.quantile(known, [0.25, 0.5, 0.75], method="lower").clip(max=edges[-2]))
+        ends = [f"{edge:.12g}" for edge in edges]
+        between = (f"over {low} to {high}" for low, high in pairwise(ends))
+        names = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
+    codes = np.where(cells.isna(), -1, np.searchsorted(edges, cells))
+    # Numbers that differ only past twelve digits share a name.
+    merged, levels = pd.factorize(pd.Index(names, dtype="str"))
+    return pd.Series(
+        pd.Categorical.from_codes(np.append(merged, -1)[codes], levels), name=cells.name
+    )
+
+
 def cross_table(cells: pd.Series, members: Members, *, protected: bool) -> CrossTable:
+    """The segments against a column's levels. Blanks and noise are left out."""
     if cells.dtype != "category":
-        cells = pd.qcut(cells, 4, duplicates="drop").cat.rename_categories(str)
+        cells = _as_levels(cells)
     counts = level_counts(cells, members)[:-1]
     index, strength, shown = adjusted_rand(counts), cramers_v(counts), _commonest(counts)
     levels, table = list(cells.cat.categories[shown]), counts[:, shown]

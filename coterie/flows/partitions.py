@@ -30,7 +30,7 @@ def assigned_partitions(model: Model, dataset: Dataset) -> Iterator[pd.DataFrame
     while pending:
         frame = pending.popleft().result()
         pending.extend(islice(submitted, 1))
-        if dataset.spec.id in (None, "row"):
+        if dataset.reading.numbered:
             frame[frame.columns[0]] += offset
         else:
             hashes.append(hash_ids(pa.array(frame.iloc[:, 0])))

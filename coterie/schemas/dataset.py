@@ -35,6 +35,8 @@ class Reading(Record):
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    numbered: bool = False
+    """The rows were numbered, as no column held their ids."""
     columns: dict[str, ColumnReading] = {}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from coterie.schemas.dataset import ColumnReading, Reading
-from coterie.schemas.limits import MAX_LEVELS
+from coterie.schemas.limits import MAX_LEVELS, MAX_MAGNITUDE
 from coterie.schemas.spec import Feature, Spec
 from coterie.schemas.text import counted, level_key, listed, quoted
 from coterie.tables.checking import Faults
@@ -45,7 +45,8 @@ class Converter:
                 pa.default_memory_pool().release_unused()
         marks = {column.decimal for column in self.recorded.values()} - {None}
         decimal = self.spec.data.decimal or (marks.pop() if len(marks) == 1 else None)
-        reading = self.reading.model_copy(update={"decimal": decimal, "columns": self.recorded})
+        facts = {"decimal": decimal, "numbered": self.plan.id is None, "columns": self.recorded}
+        reading = self.reading.model_copy(update=facts)
         # Copying joins the columns into blocks, without which pandas is slow on wide frames.
         return pd.DataFrame(typed, copy=len(typed) > 90), reading
 
@@ -97,7 +98,7 @@ class Converter:
         )
         return "."
 
-    def _numeric(self, name: str, column: Column, feature: Feature) -> Any:
+    def _numeric(self, name: str, column: Column, feature: Feature) -> np.ndarray:
         mark = self._choose_mark(name, column)
         values, unreadable = column.numbers.read(mark or ".")
         if len(unreadable):
@@ -109,11 +110,13 @@ class Converter:
         elif name in self.plan.features:
             declared = (self.spec.features or {}).get(name, Feature())
             self.plan.findings += hints(column, name, values, declared)
-        profile = self.spec.profile
-        is_grouping = name == profile.benchmark or name in profile.protected
-        if is_grouping and name in self.plan.described:
-            self.plan.note("banded", f"{quoted(name)} is compared in bands, by quartile.", name)
-            return _bands(values)
+        if name in self.plan.described and (is_huge := np.abs(values) > MAX_MAGNITUDE).any():
+            message = (
+                f"{quoted(name)} is infinite or beyond {MAX_MAGNITUDE:g} in "
+                f"{counted(int(is_huge.sum()), 'row')}, which its profile counts as missing."
+            )
+            self.plan.note("not_finite", message, name, warn=True)
+            values = np.where(is_huge, np.nan, values)
         return values
 
     def _refuse_cells(self, name: str, column: Column, rows: np.ndarray, mark: str | None) -> None:
@@ -238,17 +241,3 @@ class Converter:
         )
         matches = synonyms(present or "1")
         return np.array([key in matches for key in keys] + [np.nan], float)[levels.codes]
-
-
-def _bands(values: np.ndarray) -> Any:
-    finite = values[np.isfinite(values)]
-    if not len(finite):
-        return pd.Categorical([None] * len(values), pd.Index([], dtype="str"))
-    edges = np.unique(np.quantile(finite, [0.25, 0.5, 0.75], method="lower"))
-    names = [f"up to {edges[0]:.12g}"]
-    names += [f"over {a:.12g} to {b:.12g}" for a, b in zip(edges, edges[1:], strict=False)]
-    names.append(f"over {edges[-1]:.12g}")
-    codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-    return pd.Categorical.from_codes(
-        codes, pd.Index(names), ordered=True
-    ).remove_unused_categories()

@@ -56,7 +56,8 @@ class Planner:
 
     def first_table(self) -> Plan:
         spec, plan = self.spec, self.plan
-        self._take_id()
+        if spec.id != ROW or ROW in self.source.names:
+            self._take_id()
         for name, feature in (spec.features or {}).items():
             if self._take(name, ("features", name), feature):
                 self._type_feature(name, feature)
@@ -74,7 +75,8 @@ class Planner:
 
     def later_table(self, earlier: Reading) -> Plan:
         """Types come from the fitted table, so that a batch cannot change them."""
-        self._take_id()
+        if not earlier.numbered:
+            self._take_id()
         for name, feature in (self.spec.features or {}).items():
             if self._take(name, ("features", name), feature):
                 self.plan.features[name] = feature
@@ -116,8 +118,7 @@ class Planner:
 
     def _take_id(self) -> None:
         name = self.spec.id
-        is_numbered = name == ROW and ROW not in self.source.names
-        if name and not is_numbered and self._take(name, ("id",)):
+        if name and self._take(name, ("id",)):
             self.plan.id = name, self.plan.columns.pop(name)
             self.plan.left_out[name] = "is the id"
 

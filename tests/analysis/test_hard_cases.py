@@ -7,6 +7,7 @@ from pytest import approx
 
 from coterie.analysis import threads
 from coterie.analysis.agreement import ari
+from coterie.analysis.profiling import Members, cross_table
 from coterie.operations.assigning import assign_dataset
 from coterie.schemas.errors import DataError, SpecError
 from tests.analysis.building import RAW, blobs, codes, dataset, segments, space, study, table
@@ -155,3 +156,24 @@ def test_rows_with_nothing_present_are_alike():
     frame = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 0, 1, 0]})
     asymmetric = dict.fromkeys(frame, {"type": "asymmetric"})
     assert space(frame, columns=asymmetric).condensed().tolist() == [0, 1, 1, 1, 1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels", "counts"),
+    [
+        ([0] * 30 + [1] * 10, ["0", "1"], [[30, 0], [0, 10]]),
+        ([1] * 30 + [0] * 9 + [np.nan], ["0", "1"], [[0, 30], [9, 0]]),
+        ([99] * 90 + list(range(20)), ["up to 19", "over 19"], [[0, 90], [20, 0]]),
+        (
+            list(range(20, 60)),
+            ["up to 29", "over 29 to 39", "over 39 to 49", "over 49"],
+            [[10, 10, 10, 0], [0, 0, 0, 10]],
+        ),
+    ],
+)
+def test_a_protected_number_that_follows_the_segments_is_uneven(cells, levels, counts):
+    labels = np.repeat([0, 1], [sum(counts[0]), len(cells) - sum(counts[0])])
+    members = Members.of(np.arange(len(cells)), labels, 2)
+    found = cross_table(pd.Series(cells, dtype=float, name="x"), members, protected=True)
+    assert (found.levels, found.counts) == (levels, counts)
+    assert found.cramers_v == approx(1) and "unevenly" in found.conclusion

@@ -70,18 +70,19 @@ def test_check_lists_the_problems_of_spec_and_data_together(save):
     assert "s.yaml:5:1" in unknown and "s.yaml:4:3" in absent and "t.csv, line 3" in low
 
 
-def test_profile_columns_stay_out_of_inferred_features_and_groupings_are_levels(read):
+def test_profile_columns_stay_out_of_inferred_features_and_codes_are_levels(read):
     frame = pd.DataFrame({"x": np.arange(40) ** 2, "age": np.arange(40) + 20, "old": [1, 2] * 20})
     profile = {"benchmark": "old", "protected": ["age"]}
     dataset = read(frame.to_csv(index=False), profile=profile)
     assert list(dataset.spec.features) == ["x"]
     assert dataset.frame["old"].tolist() == ["1", "2"] * 20
-    assert dataset.frame["age"].value_counts(sort=False).to_dict() == {
-        "up to 29": 10,
-        "over 29 to 39": 10,
-        "over 39 to 49": 10,
-        "over 49": 10,
-    }
+    assert dataset.frame["age"].tolist() == frame["age"].tolist()
+
+
+def test_an_infinite_cell_outside_the_fit_is_missing_with_a_warning(read):
+    dataset = read("x,log\n1,0.5\n4,-inf\n9,2.5\n", features=["x"], profile={"columns": ["log"]})
+    assert dataset.frame["log"].isna().tolist() == [False, True, False]
+    assert [f.columns for f in dataset.findings if f.code == "not_finite"] == [["log"]]
 
 
 def test_many_levels_and_many_columns_work(read):
