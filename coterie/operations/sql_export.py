@@ -11,10 +11,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from coterie.schemas.dataset import Reading
 from coterie.schemas.errors import CoterieError
 from coterie.schemas.extras import require_extra
-from coterie.schemas.model import Column, Enclave, Model, Preparation, Prototypes
+from coterie.schemas.model import Column, Enclave, Gaussians, Model, Preparation, Prototypes
 from coterie.schemas.spec import Spec
 from coterie.schemas.text import closest, level_key, quoted
 from coterie.tables.column import missing_keys, synonyms
@@ -32,9 +34,7 @@ _LONGEST_SUM = 64
 _UNSEEN = -1
 
 
-def export_sql(
-    model: Model, spec: Spec, dialect: str, table: str, reading: Reading | None = None
-) -> str:
+def export_sql(model: Model, spec: Spec, dialect: str, table: str, reading: Reading) -> str:
     """A query that gives the id and `segment` of each row of `table`.
 
     Parameters
@@ -43,20 +43,22 @@ def export_sql(
         The run's, with its features filled in.
     table : str
         `name` or `schema.name`, with double quotes around a part that holds a dot.
-    reading : Reading, optional
+    reading : Reading
         The run's. It adds the irregular spellings that levels had in the fitted table.
     """
     dialect = _check_dialect(dialect)
     rule, preparation = _check_rule(model), model.preparation
-    points = rule.points + [enclave.point for enclave in model.enclaves]
+    points = [*rule.points, *(enclave.point for enclave in model.enclaves)]
     inputs = [
         _Input.of(column, position, spec, reading, {point[position] for point in points})
         for position, column in enumerate(preparation.columns)
     ]
-    is_numbered = spec.id in (None, ROW)
-    identity = "ROW_NUMBER() OVER ()" if is_numbered else f"t.{_identifier(str(spec.id))}"
+    identity = "ROW_NUMBER() OVER ()" if reading.numbered else f"t.{_identifier(str(spec.id))}"
     aliases = [feature.alias for feature in inputs]
-    sums, distances = _distances(preparation, aliases, rule.points)
+    if isinstance(rule, Gaussians):
+        (sums, distances), groups = _scores(rule, aliases), list(range(len(rule.points)))
+    else:
+        (sums, distances), groups = _distances(preparation, aliases, rule.points), rule.groups
     inside = {f"in_{n}": _inside(e, preparation, aliases) for n, e in enumerate(model.enclaves, 1)}
     sums += [f"{test} AS {name}" for name, test in inside.items()]
     steps = {
@@ -75,7 +77,7 @@ def export_sql(
     names = [f"d_{number}" for number in range(1, len(rule.points) + 1)]
     choices = " ".join(
         f"WHEN {name} THEN {model.segments[group].id}"
-        for name, group in zip(names, rule.groups, strict=True)
+        for name, group in zip(names, groups, strict=True)
     )
     cut_out = zip(reversed(inside), reversed(model.segments), strict=False)
     enclaves = "".join(f"WHEN {name} = 1 THEN {segment.id} " for name, segment in cut_out)
@@ -114,9 +116,9 @@ def _check_dialect(given: str) -> str:
     return dialect
 
 
-def _check_rule(model: Model) -> Prototypes:
+def _check_rule(model: Model) -> Prototypes | Gaussians:
     rule = model.rule
-    if isinstance(rule, Prototypes) and rule.kind != "neighbours":
+    if isinstance(rule, Gaussians) or (isinstance(rule, Prototypes) and rule.kind != "neighbours"):
         return rule
     how = (
         f"its nearest of {len(rule.points):,} stored rows, which a query would have to spell out"
@@ -139,11 +141,9 @@ class _Input:
     """The number for each spelling of a level that the distances need."""
 
     @classmethod
-    def of(
-        cls, column: Column, position: int, spec: Spec, reading: Reading | None, used: set
-    ) -> "_Input":
+    def of(cls, column: Column, position: int, spec: Spec, reading: Reading, used: set) -> "_Input":
         feature = (spec.features or {})[column.name]
-        recorded = reading.columns.get(column.name) if reading else None
+        recorded = reading.columns[column.name]
         codes: dict[str, float] = {
             level: code
             for code, level in enumerate(column.levels or ())
@@ -151,16 +151,15 @@ class _Input:
             if column.type == "ordinal" or code in used
         }
         if column.type == "asymmetric":
-            spelled = [feature.present or "1", *((recorded and recorded.levels) or ())]
+            spelled = [feature.present or "1", *(recorded.levels or ())]
             present = synonyms(spelled[0])
             codes = dict.fromkeys([*present, *(v for v in spelled if level_key(v) in present)], 1)
         elif set(map(level_key, column.levels or ())) <= {"true", "false"}:
             # Some databases keep booleans as 1 and 0.
             codes |= {str(int(level_key(level) == "true")): n for level, n in codes.items()}
-        if recorded:
-            codes |= {cell: codes[to] for cell, to in recorded.spellings.items() if to in codes}
+        codes |= {cell: codes[to] for cell, to in recorded.spellings.items() if to in codes}
         declared = [*spec.data.missing, *feature.missing]
-        known = (recorded and recorded.levels) or column.levels or list(codes)
+        known = recorded.levels or column.levels or list(codes)
         if column.type == "numeric":
             missing = [*MISSING_NUMBERS, *declared]
         else:
@@ -240,6 +239,19 @@ def _distances(
             distance = f"CASE WHEN shared_{n} > 1e-9 THEN {distance} ELSE {apart} END"
         distances.append(f"{distance} AS d_{n}")
     return sums, distances
+
+
+def _scores(rule: Gaussians, aliases: Sequence[str]) -> tuple[list[str], list[str]]:
+    """For each group: its linear score, then that negated, so that the least wins here too."""
+    fills = [_number(means.mean()) for means in np.transpose(rule.points)]
+    sums = []
+    for n, (offset, slopes) in enumerate(zip(rule.offsets, rule.slopes, strict=True), 1):
+        terms = (
+            f"{_number(slope)} * COALESCE({x}, {fill})"
+            for slope, x, fill in zip(slopes, aliases, fills, strict=True)
+        )
+        sums.append(f"{_add([_number(offset), *terms])} AS score_{n}")
+    return sums, [f"-score_{n} AS d_{n}" for n in range(1, len(sums) + 1)]
 
 
 def _inside(enclave: Enclave, preparation: Preparation, aliases: Sequence[str]) -> str:

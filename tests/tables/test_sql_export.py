@@ -12,7 +12,7 @@ from coterie.operations.assigning import assign_dataset
 from coterie.operations.intake import load_batch, load_dataset
 from coterie.operations.sql_export import DIALECTS, TESTED_DIALECTS, export_sql
 from coterie.schemas.errors import CoterieError
-from coterie.schemas.model import Enclave, Model, SegmentName
+from coterie.schemas.model import Enclave, Gaussians, Model, SegmentName
 from coterie.schemas.spec_file import parse_spec
 
 sqlglot = pytest.importorskip("sqlglot")
@@ -130,12 +130,34 @@ def test_the_query_cuts_out_enclaves_as_the_model_does(database, study):
     assert {31, 32} < set(expected)
 
 
+def test_the_query_scores_a_gaussian_mixture_as_the_model_does(database):
+    dialect, run = database
+    model, dataset = fit({"features": NUMBERS | {"select": {"if_missing": "skip"}}})
+    means = np.random.default_rng(0).normal(size=(9, 3))
+    offsets = -0.5 * np.square(means).sum(axis=1)
+    rule = Gaussians(points=means.tolist(), slopes=means.tolist(), offsets=offsets.tolist())
+    model = model.model_copy(update={"rule": rule})
+    expected = assign_dataset(model, dataset)["segment"]
+    found = run(customers(0), export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
+    assert found.sort_values(ID)["segment"].tolist() == expected.tolist()
+    assert expected.nunique() > 3
+
+
+def test_an_id_column_called_row_keeps_its_values(database):
+    dialect, run = database
+    frame = customers(0).rename(columns={ID: "row"})
+    model, dataset = fit({"features": NUMBERS, "id": "row"}, frame)
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
+    assert sorted(found["row"]) == frame["row"].tolist()
+
+
 def test_a_model_with_many_features(database):
     dialect, run = database
     values = np.random.default_rng(0).normal(size=(50, 70))
     frame = pd.DataFrame(values).add_prefix("x").assign(**{ID: range(50)})
     model, dataset = fit({}, frame)
-    found = run(frame, export_sql(model, dataset.spec, dialect, "my table")).sort_values(ID)
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
+    found = found.sort_values(ID)
     assert found["segment"].tolist() == assign_dataset(model, dataset)["segment"].tolist()
 
 
@@ -143,7 +165,7 @@ def test_numbers_stored_as_text_and_a_table_without_ids(database):
     dialect, run = database
     model, dataset = fit({"features": NUMBERS, "id": "row"})
     frame = customers(0)[list(NUMBERS)].astype("str").fillna("")
-    found = run(frame, export_sql(model, dataset.spec, dialect, "my table"))
+    found = run(frame, export_sql(model, dataset.spec, dialect, "my table", dataset.reading))
     expected = assign_dataset(model, dataset)[["row", "segment"]]
     assert sorted(found["segment"]) == sorted(expected["segment"])
     assert sorted(found["row"]) == expected["row"].tolist()
@@ -152,7 +174,8 @@ def test_numbers_stored_as_text_and_a_table_without_ids(database):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_is_one_select_from_the_named_table(dialect):
     model, dataset = fit(STUDIES["gower"])
-    (query,) = sqlglot.parse(export_sql(model, dataset.spec, dialect, "crm.a b; drop"), dialect)
+    text = export_sql(model, dataset.spec, dialect, "crm.a b; drop", dataset.reading)
+    (query,) = sqlglot.parse(text, dialect)
     assert isinstance(query, sqlglot.exp.Select)
     assert ("crm", "a b; drop") in {(t.db, t.name) for t in query.find_all(sqlglot.exp.Table)}
 
@@ -160,7 +183,7 @@ def test_every_dialect_is_one_select_from_the_named_table(dialect):
 def test_refusals_give_their_reason():
     model, dataset = fit(STUDIES["euclidean"])
     with pytest.raises(CoterieError, match='Did you mean "snowflake"'):
-        export_sql(model, dataset.spec, "snowflak", "t")
-    rule = model.rule.model_copy(update={"kind": "neighbours"})
+        export_sql(model, dataset.spec, "snowflak", "t", dataset.reading)
+    model = model.model_copy(update={"rule": model.rule.model_copy(update={"kind": "neighbours"})})
     with pytest.raises(CoterieError, match="nearest of 9 stored rows"):
-        export_sql(model.model_copy(update={"rule": rule}), dataset.spec, "duckdb", "t")
+        export_sql(model, dataset.spec, "duckdb", "t", dataset.reading)
