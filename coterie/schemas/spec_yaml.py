@@ -6,10 +6,11 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError, events
 
+from coterie.schemas.encoding import detect_encoding
 from coterie.schemas.errors import SpecError
 from coterie.schemas.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH, MAX_SPEC_VALUES
 from coterie.schemas.spec_types import Key, Origin
-from coterie.schemas.text import detect_encoding, quoted
+from coterie.schemas.text import quoted
 
 _INDENT = re.compile(r"^[ \t\xa0]+(-[\t\xa0])?|(?<=:)[\t\xa0]+|[\t\xa0]+(?=#|$)")
 _QUOTED_PATH = re.compile(r'(^|[{,]) *(data|path|publish|logo|templates): +"[^"]*"')

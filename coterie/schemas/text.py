@@ -1,18 +1,10 @@
 """How names, levels and addresses are compared and quoted, the same in specs and tables."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-import chardet
-
-_ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5", "euc-jp"),
-]
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _WHOLE_WITH_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]*@")
@@ -67,13 +59,3 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 def without_credentials(text: str) -> str:
     """The text with the passwords and access tokens of any URL in it masked."""
     return _URL_TOKEN.sub("***", _URL_PASSWORD.sub("***@", text)) if "://" in text else text
-
-
-def detect_encoding(raw: bytes) -> str:
-    """Python's name for the encoding, among those that spreadsheets and editors write."""
-    guesses = chardet.detect_all(
-        raw, ignore_threshold=True, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS
-    )
-    # A few accents fit several code pages about as well, and this one is by far the commonest.
-    best = max(guesses, key=lambda g: g["confidence"] * (1 + (g["encoding"] == "Windows-1252")))
-    return codecs.lookup(best["encoding"] or "utf-8").name

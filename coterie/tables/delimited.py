@@ -19,10 +19,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from coterie.schemas.dataset import Reading
+from coterie.schemas.encoding import detect_encoding
 from coterie.schemas.errors import DataError
 from coterie.schemas.limits import MAX_LINE_BYTES
 from coterie.schemas.record import Finding
-from coterie.schemas.text import counted, detect_encoding, name_key, quoted
+from coterie.schemas.text import counted, name_key, quoted
 from coterie.tables import layout
 from coterie.tables.numbers import plain_numbers, proves_decimal_point
 from coterie.tables.source import CHUNK_CELLS, Request, Source, column_names, long_cell
@@ -57,8 +58,11 @@ def read_delimited(path: Path, name: str, request: Request, scratch: Path) -> So
     source = Source(reading, names, iter(()), lambda rows: text.locate(rows, header))
     source.findings += layout.note_titles(above, header.line)
     if not encoding.startswith("utf") and not request.data.encoding:
-        message = f"The text was read as {encoding}. If accents look wrong, set data.encoding."
-        source.findings.append(Finding(code="encoding", message=message))
+        message = (
+            f"The file is not Unicode, and was read as {encoding}. If letters look wrong, save it "
+            "as UTF-8, or set data.encoding to its code page, such as cp1250, cp1251 or cp932."
+        )
+        source.findings.append(Finding(code="encoding", message=message, severity="warning"))
     # Arrow would take a quote that follows a space for part of the cell.
     is_regular = separator != " " and not re.search(f'{re.escape(separator)} +"', head)
     chunks = layout.data_rows(text.chunks(header, names, is_regular), source)
@@ -71,7 +75,7 @@ def _choose_encoding(path: Path, request: Request) -> str:
         return request.data.encoding
     found = detect_encoding(_telling_bytes(path))
     earlier = request.earlier and request.earlier.encoding
-    # A few accents say little about a legacy encoding, and the larger first table said more.
+    # The fitted table's spec may have named another code page.
     return earlier if earlier and "utf" not in earlier and "utf" not in found else found
 
 

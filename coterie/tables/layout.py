@@ -137,7 +137,7 @@ def data_rows(chunks: Iterable[pa.Table], source: Source) -> Iterator[pa.Table]:
     if blanks:
         message = f"Skipped {counted(blanks, 'row')} in which every cell is empty."
         source.findings.append(Finding(code="empty_rows", message=message))
-    if count > 2 and _ends_in_totals(held):
+    if count > 2 and _ends_in_totals(held, is_whole=count == len(held)):
         message = "The last row holds the totals of the rows above it, and was left out."
         source.findings.append(Finding(code="totals_row", message=message, severity="warning"))
         held = held.slice(0, len(held) - 1)
@@ -156,22 +156,30 @@ def _without_blank_rows(chunk: pa.Table) -> pa.Table:
     return chunk.filter(pc.invert(blank))
 
 
-def _ends_in_totals(chunk: pa.Table) -> bool:
+def _ends_in_totals(chunk: pa.Table, *, is_whole: bool) -> bool:
     """A company can be called Total, so the sums decide; without the word, they must be exact."""
     last = [(as_text(cells[-1:])[0].as_py() or "").strip() for cells in chunk.columns]
-    is_labelled = any(map(_TOTAL.fullmatch, last))
+    # A word that the rows above also hold is one of the column's levels.
+    is_labelled = any(
+        not pc.any(pc.equal(cells[:-1], cells[-1])).as_py()
+        for cells in compress(chunk.columns, map(_TOTAL.fullmatch, last))
+    )
     exact = 0
     for cells in compress(chunk.columns, map(_is_number, last)):
         numbers = Numbers(cells)
         values = numbers.read(numbers.likely_mark)[0]
         above, total = np.nansum(values[:-1]), values[-1]
-        # In a long file the chunk holds only the last of the rows that were added up.
-        if is_labelled and total > 0 and 0 <= above * 0.999 <= total:
-            return True
+        terms = int((np.abs(values[:-1]) > 0).sum())
         if not is_labelled:
             if not np.isclose(total, above, rtol=1e-6):
                 return False
-            exact += int((np.abs(values[:-1]) > 0).sum() > 3)
+            exact += terms > 3
+            continue
+        # The cells may have been rounded, or be only some of those that were added up.
+        is_sum = terms > 1 and np.isclose(total, above, rtol=0.01)
+        could_be_part = (terms >= 10 or not is_whole) and not (values < 0).any()
+        if is_sum or (could_be_part and total > 0 and total >= above):
+            return True
     return exact > 1
 
 

@@ -151,10 +151,18 @@ def test_the_reading_and_the_files_hash_are_recorded(read):
     assert dataset.digest == hashlib.sha256(f"Title\n{GERMAN}".encode("utf-16")).hexdigest()
 
 
-@pytest.mark.parametrize("level", ["£5 plan", "España", "Tromsø"])
+@pytest.mark.parametrize("level", ["£5 plan", "España", "Tromsø", "5 °C", "à la carte"])
 def test_a_lone_accent_is_western_european(read, level):
     content = f"g,x\n{level},1\nb,4\n{level},9\nb,2\n".encode("cp1252")
     assert read(content).frame["g"][0] == level
+
+
+def test_another_code_page_is_warned_of_and_holds_for_later_tables_once_stated(read, save):
+    content = "g,x\nМосква,1\nb,4\nМосква,9\nb,2\n".encode("cp1251")
+    warnings = [f.message for f in read(content).findings if f.severity == "warning"]
+    assert "data.encoding" in warnings[0]
+    fitted = read(content, {"encoding": "cp1251"})
+    assert load_batch(fitted.spec, fitted.reading, save(content)).frame["g"][0] == "Москва"
 
 
 @pytest.mark.parametrize("header", ["2019,2020,2021", "0,1,2", "1,2,3"])
@@ -162,8 +170,24 @@ def test_years_and_counts_can_name_columns(read, header):
     assert list(read(f"{header}\n5,6,7\n9,2,4\n1,8,8\n").frame) == header.split(",")
 
 
-def test_a_customer_called_total_stays(read):
-    assert read("name,x\nShell,5\nBP,7\nEni,3\nTotal,6\n").ids.tolist()[-1] == "Total"
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,x\nShell,5\nBP,7\nEni,3\nTotal,6\n",
+        "name,x\nShell,5\nBP,7\nEni,3\nTotal,60\n",
+        "name,x,flag\nShell,5,0\nBP,7,1\nEni,3,0\nTotal,6,1\n",
+        "cover,x\nPartial,1.5\nTotal,-0.5\nPartial,1\nTotal,2\n",
+    ],
+)
+def test_a_customer_or_level_called_total_stays(read, content):
+    assert len(read(content).frame) == 4
+
+
+@pytest.mark.parametrize(("total", "line_bytes"), [(903, 200), (905, 10_000), (5000, 10_000)])
+def test_totals_are_found_below_many_rows(read, monkeypatch, total, line_bytes):
+    monkeypatch.setattr("coterie.tables.delimited.MAX_LINE_BYTES", line_bytes)
+    rows = "".join(f"c{i},{i % 7}\n" for i in range(301))
+    assert len(read(f"name,x\n{rows}Total,{total}\n").frame) == 301
 
 
 @pytest.mark.parametrize(
