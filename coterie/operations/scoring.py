@@ -11,6 +11,7 @@ from coterie.operations.intake import Table, iter_batches
 from coterie.schemas.contracts import check_assignments
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import CoterieError
+from coterie.schemas.paths import OUTPUT_SUFFIXES, would_change
 from coterie.schemas.record import Finding, Record
 from coterie.store.files import replacing
 from coterie.store.run_folder import MANIFEST, SPEC, RunFolder
@@ -88,18 +89,19 @@ def _notices(batch: Dataset) -> list[Finding]:
 
 
 def _check_out(run: RunFolder, table: Table, out: Path) -> None:
-    segmentation = Segmentation.holding(run)
+    segmentation, spec = Segmentation.holding(run), run.fitted().spec()
+    published = [segmentation and str(segmentation.published), spec.publish and spec.publish.path]
     if out.is_dir():
         fault = "it is a folder"
-    elif out.suffix.lower() not in (".csv", ".tsv", ".parquet", ".pq"):
+    elif out.suffix.lower() not in OUTPUT_SUFFIXES:
         fault = "its name must end in .csv, .tsv or .parquet"
-    elif isinstance(table, str | Path) and out == Path(table).resolve():
+    elif isinstance(table, str | Path) and would_change(Path(table).resolve(), out):
         fault = "it is the table being read"
-    elif str(out) == run.fitted().spec().data.path:
+    elif would_change(spec.data.path, out):
         fault = "it is the table that the model was fitted on"
     elif all((out.parent / name).exists() for name in (MANIFEST, SPEC)):
         fault = "a run folder never changes"
-    elif segmentation and out == segmentation.published:
+    elif str(out) in published:
         fault = "only `approve` and `refresh` publish"
     else:
         return

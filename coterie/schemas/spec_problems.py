@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from coterie.schemas.paths import OUTPUT_SUFFIXES, would_change
 from coterie.schemas.spec import Spec
 from coterie.schemas.spec_types import Key, Origin, Settings
 from coterie.schemas.text import closest, quoted
@@ -88,9 +90,14 @@ def conflicts(spec: Spec) -> Iterator[tuple[Key, str]]:
     if spec.id in OUTPUT_COLUMNS:
         problem = f"the id cannot be called {quoted(spec.id)}, as a column of the results is"
         yield ("id",), point(("id",), problem, "Rename the column, or write id: row.")
-    if spec.publish and spec.publish.path and spec.publish.path == spec.data.path:
-        problem = "publishing would overwrite the data"
-        yield ("publish",), point(("publish",), problem, "Publish to another path.")
+    if target := spec.publish and spec.publish.path:
+        key = ("publish",)
+        if would_change(spec.data.path, target):
+            problem = "publishing would overwrite the data, or add a file to its folder"
+            yield key, point(key, problem, "Publish to another path.")
+        elif PurePath(target.partition("?")[0]).suffix.lower() not in OUTPUT_SUFFIXES:
+            problem = "the published file can only be CSV, TSV or Parquet"
+            yield key, point(key, problem, "End its name in .csv, .tsv or .parquet.")
 
 
 def _general(key: Key) -> Key:

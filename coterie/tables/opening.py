@@ -17,6 +17,7 @@ import pandas as pd
 
 from coterie.schemas.errors import DataError, SetupError, SpecError
 from coterie.schemas.limits import FREE_UNPACKED_BYTES, MAX_UNPACK_RATIO, MAX_WORKBOOK_BYTES
+from coterie.schemas.paths import is_parquet
 from coterie.schemas.text import closest, listed, quoted
 from coterie.tables.delimited import read_delimited
 from coterie.tables.remote import file_system, public_name, transfer
@@ -62,7 +63,7 @@ def find_partitions(where: str) -> Partitions | None:
         paths = sorted(
             path
             for path in files.find(root)
-            if path.lower().endswith((".parquet", ".pq"))
+            if is_parquet(path)
             # Writers keep unfinished files and their own records under such names.
             and not any(part.startswith(("_", ".")) for part in path[len(root) :].split("/"))
         )

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from coterie.schemas.errors import DataError, SetupError
+from coterie.schemas.paths import is_parquet
 from coterie.schemas.spec import Publish
 from coterie.schemas.text import listed, quoted
 from coterie.tables.remote import address_of, file_system, public_name, transfer
@@ -40,7 +41,7 @@ def publish(source: Path, target: Publish, *, url: str | None = None) -> str:
 
 
 def _convert(source: Path, path: Path) -> None:
-    if path.suffix.lower() in (".parquet", ".pq", ".tsv"):
+    if is_parquet(path) or path.suffix.lower() == ".tsv":
         write_chunks(assignment_chunks(source), path)
     else:
         shutil.copyfile(source, path)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from coterie.schemas.paths import is_parquet
 from coterie.tables.source import is_text
 
 _STARTS = pa.array(list("=+-@\t\r'"))
@@ -35,12 +36,11 @@ def write_batches(frames: Iterable[pd.DataFrame], path: str | Path) -> None:
 
 def write_chunks(chunks: Iterator[pa.Table], path: str | Path) -> None:
     first = next(chunks)
-    suffix = Path(path).suffix.lower()
     with open(path, "wb") as file:
-        if suffix in (".parquet", ".pq"):
+        if is_parquet(path):
             _write_parquet(first, chunks, file)
             return
-        separator = "\t" if suffix == ".tsv" else ","
+        separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
         header = io.StringIO()
         names = _guard(pa.array(first.column_names)).to_pylist()
         csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
@@ -106,7 +106,7 @@ def _unguard(text: pa.Array) -> pa.Array:
 
 def read_assignments(path: str | Path) -> pd.DataFrame:
     """A file of assignments as it was before writing, but with its ids always as text."""
-    if Path(path).suffix.lower() in (".parquet", ".pq"):
+    if is_parquet(path):
         frame = pd.read_parquet(path)
         return frame.astype({frame.columns[0]: "str"})
     return pa.concat_tables(assignment_chunks(path)).to_pandas()

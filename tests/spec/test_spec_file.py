@@ -130,6 +130,8 @@ def test_every_problem_comes_in_one_pass_in_line_order(problems):
         ("name: a/b", "names a folder in the store"),
         ("id: segment", "cannot be called"),
         ("publish: x.csv", "would overwrite the data"),
+        ("publish: x.csv/segments.parquet", "add a file to its folder"),
+        ("publish: segments.xlsx", "can only be CSV, TSV or Parquet"),
         ("publish: {table: t}", "names no place"),
         ("features: [a, b\nk: 3", "study.yaml:2:11: this is not valid YAML"),
         ("seed: !!python/object/apply:os.getpid []", "takes no YAML tags"),

@@ -1,0 +1,24 @@
+"""What a path's name says about a table, and how a path is shown."""
+
+from pathlib import Path, PurePath
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+OUTPUT_SUFFIXES = (".csv", ".tsv", *PARQUET_SUFFIXES)
+
+
+def is_parquet(path: str | PurePath) -> bool:
+    return str(path).lower().endswith(PARQUET_SUFFIXES)
+
+
+def would_change(table: str | PurePath | None, written: str | PurePath) -> bool:
+    """Whether writing a file would replace a table, or become a part of its folder."""
+    if table is None:
+        return False
+    file = PurePath(written)
+    return file == PurePath(table) or (is_parquet(file) and file.is_relative_to(table))
+
+
+def near(place: str | Path) -> str:
+    """From the working folder, if it lies there."""
+    path, here = Path(place), Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
