@@ -30,7 +30,6 @@ SNAPSHOT = "snapshot.json"
 SPEC = "spec.yaml"
 
 LIBRARIES = (
-    "duckdb",
     "fastcluster",
     "numba",
     "numpy",
