@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from coterie.analysis.preparation import UNSEEN
 from coterie.schemas.model import Enclave
 
 _TIGHTEST = 0.15
@@ -38,6 +39,8 @@ def middle(values: np.ndarray, nominal: np.ndarray) -> np.ndarray:
     point = np.zeros(len(values))
     for at, cells in enumerate(values):
         known = np.sort(cells[~np.isnan(cells)])
+        if nominal[at]:
+            known = known[known != UNSEEN]  # Unseen levels share a code, but are not one level.
         if nominal[at] and len(known):
             levels, counts = np.unique(known, return_counts=True)
             point[at] = levels[counts.argmax()]

@@ -157,7 +157,9 @@ class _Search:
             return None
         # The search tries many places, but chance does not leave a wide moat around one of them.
         is_apart = all(to_old[0] > 1.5 * radius for to_old in to_olds)
-        if self._strength(share, before) < (SURE_IF_APART if is_apart else SURE):
+        # Each column that the enclave was fitted in is one more way to gather rows by chance.
+        sure = np.sqrt(SURE**2 + min(np.count_nonzero(enclave.weights) / 3, SURE**2))
+        if self._strength(share, before) < (SURE_IF_APART if is_apart else sure):
             return None
         return NewGroup(enclave.model_copy(update={"radius": radius}), to_new <= radius, before)
 

@@ -74,6 +74,15 @@ def test_another_sample_with_3_percent_drift_raises_nothing(rows, seed):
     assert not found.faults and not found.changes
 
 
+def test_rare_unseen_levels_are_neither_a_fault_nor_a_group():
+    tables = [customers(400, seed) for seed in (0, 1)]
+    for seed, table in enumerate(tables):
+        table["plan"] = np.random.default_rng(seed).integers(200, size=400).astype(str)
+    assert (~tables[1]["plan"].isin(tables[0]["plan"])).mean() > 0.1
+    found = judge(*tables)
+    assert not found.faults and not found.changes
+
+
 def test_noise_that_breaks_ties_and_its_end_raise_nothing():
     fitted = customers(2000, 0)
     noisy = next_month(fitted)
