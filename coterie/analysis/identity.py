@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coterie.analysis.outcome import Outcome
-from coterie.analysis.wording import holds, phrase
+from coterie.analysis.wording import holds, phrase, segments_named
 from coterie.schemas.record import Finding
 from coterie.schemas.segments import Fate, Lineage, Segment
 from coterie.schemas.text import quoted
@@ -106,25 +106,21 @@ def trace(counts: np.ndarray, live: Sequence[Segment], ids: list[int]) -> list[L
         if is_gone[old]:
             into = [ids[new] for new in np.flatnonzero(merged[old])]
             fate: Fate = "merged" if into else "retired"
-            what = f"has merged into {_named(into)}, and its id is" if into else "is"
+            what = f"has merged into {segments_named(into)}, and its id is" if into else "is"
             found.append(entry(id, fate, into, f"{what} retired", kept=0))
             continue
         kept = float(of_old[old, ids.index(id)])
         taken = [old_ids[other] for other in np.flatnonzero(merged[:, ids.index(id)])]
-        events = [f"has split off {_named(parts)}"] * bool(parts)
-        events += [f"has taken in {_named(taken)}"] * bool(taken)
+        events = [f"has split off {segments_named(parts)}"] if parts else []
+        events += [f"has taken in {segments_named(taken)}"] if taken else []
         text = f"{' and '.join(events) or 'continues'}, with {kept:.0%} of its rows"
         fate = "split" if parts else "merged" if taken else "continued"
         found.append(entry(id, fate, parts + taken, text, kept=kept))
     for new in np.flatnonzero(is_fresh):
         source = [old_ids[old] for old in np.flatnonzero(split[:, new])]
-        text = f"has split from {_named(source)}" if source else "is new"
+        text = f"has split from {segments_named(source)}" if source else "is new"
         found.append(entry(ids[new], "split" if source else "new", source, text))
     return sorted(found, key=lambda lineage: lineage.id)
-
-
-def _named(ids: Sequence[int]) -> str:
-    return f"segment{'s' * (len(ids) > 1)} {' and '.join(map(str, sorted(ids)))}"
 
 
 def about_lineage(lineage: Sequence[Lineage]) -> Iterator[Finding]:
