@@ -5,15 +5,18 @@ import os
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
 
 import coterie
 from coterie.api import verify
+from coterie.flows.local_api import home
 from coterie.store.segmentation import Segmentation
 from tests.commands import (
     COTERIE,
@@ -135,6 +138,9 @@ def test_an_interrupted_run_ends_quietly_and_leaves_nothing(tmp_path, stop):
     out, err = process.communicate(timeout=120)
     assert (process.returncode, json.loads(out)["error"]["code"]) == (130, "interrupted")
     assert "Traceback" not in err and has_ended(api)
+    with closing(sqlite3.connect(next(home().glob("*.db")))) as history:
+        last = history.execute("select state_name from flow_run order by created desc").fetchone()
+    assert last == ("Crashed",)
     assert visible_files(tmp_path / "coterie-runs") == {}
 
 
@@ -195,6 +201,21 @@ def test_two_first_runs_and_many_approvals_at_once_share_one_store(two_runs, tmp
     shop = assert_whole(tmp_path / "coterie-runs")
     assert (len(shop.runs()), len(shop.entries())) == (4, 6)
     assert shop.published.read_bytes() == (shop.live().path / "assignments.csv").read_bytes()
+
+
+def test_two_refreshes_at_once_after_a_killed_one_publish_once(server, tmp_path):
+    spec, store = write_study(tmp_path), tmp_path / "coterie-runs"
+    coterie.run(spec, store=store).approve(by="Ada")
+    three_groups(300, seed=1).to_csv(tmp_path / "shop.csv", index=False)
+    before = visible_files(store)
+    script = [sys.executable, "-c", KILL_BEFORE_THE_RENAME, "refresh", spec]
+    assert subprocess.run(script, cwd=tmp_path).returncode == -signal.SIGKILL
+    assert visible_files(store) == before
+    with ThreadPoolExecutor(2) as threads:
+        both = [threads.submit(in_new_process, "refresh", spec, cwd=tmp_path) for _ in range(2)]
+    assert [refresh.result().status for refresh in both] == [0, 0]
+    shop = assert_whole(store)
+    assert len(shop.entries()) == 2 and len(shop.published.read_text().splitlines()) == 301
 
 
 def test_a_pdf_that_fails_keeps_the_analysis_and_the_html(cli, server, tmp_path, monkeypatch):

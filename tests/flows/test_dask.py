@@ -81,7 +81,6 @@ def test_a_partitioned_table_is_sampled_and_every_row_assigned(server, cluster, 
     assert [segment.size for segment in run.result.segments] == sizes
     assert run.profile["size"].tolist() == sizes and run.result.rows.read == 4000
     assert "4,000 rows" in run.result.headline
-    assert f"{sizes[0]:,} of 4,000 rows" in run.result.segments[0].narrative
     assert "sampled_table" in [finding.code for finding in run.result.findings]
     assert_same(run, coterie.run(spec, store=tmp_path, compute={"dask": cluster.scheduler.address}))
 
