@@ -13,6 +13,7 @@ from coterie.flows.compute import computing
 from coterie.flows.partitions import assigned_partitions
 from coterie.flows.study import conduct
 from coterie.operations import refreshing, spec_changes, succession
+from coterie.operations.feed import without_cells
 from coterie.operations.refreshing import Case, Evidence
 from coterie.schemas.audit import now
 from coterie.schemas.dataset import Dataset
@@ -30,7 +31,7 @@ from coterie.tasks.storing import open_segmentation
 
 def _attention(outcome: Refreshed) -> State | None:
     if outcome.decision == "held":
-        return Failed(name="Held", message=" ".join(tasks.public_reasons(outcome)))
+        return Failed(name="Held", message=" ".join(without_cells(outcome.details.reasons)))
     if not outcome.ok:
         return Failed(name="Unmet", message="The candidate does not meet every requirement.")
     return None

@@ -1,5 +1,6 @@
 """Today's table as the approved model reads it, or why it cannot."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -47,8 +48,12 @@ def read_feed(spec: Spec, live: RunFolder, frame: pd.DataFrame | None, url: str 
     return Feed(dataset, dataset.digest, faults)
 
 
-def without_cells(reason: Reason) -> str:
-    """The reason as Prefect may see it. A reader's message can quote cells."""
+def without_cells(reasons: Iterable[Reason]) -> list[str]:
+    """The reasons as Prefect and the log may keep them. A reader's message can quote cells."""
+    return list(dict.fromkeys(map(_public_message, reasons)))
+
+
+def _public_message(reason: Reason) -> str:
     if reason.code != UNREADABLE:
         return reason.message
     where = f" in {listed(reason.columns)}" if reason.columns else ""

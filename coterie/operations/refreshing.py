@@ -13,12 +13,13 @@ from coterie import __version__
 from coterie.analysis import drift, identity
 from coterie.analysis.migration import about_ids, migration
 from coterie.operations import approving, storing
-from coterie.operations.feed import SCHEMA, UNREADABLE
+from coterie.operations.feed import SCHEMA, UNREADABLE, without_cells
 from coterie.operations.spec_changes import SpecChanges, changed_keys
 from coterie.operations.succession import K_EXCEEDED, earlier_segments
 from coterie.schemas.audit import Entry, Manifest
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.model import SegmentName
+from coterie.schemas.paths import near
 from coterie.schemas.record import Check, Finding
 from coterie.schemas.refresh import (
     REFRESH,
@@ -168,7 +169,7 @@ def write_up(
         )
     elif evidence and not case.held:
         history.append(Sizes(run=run_id, at=started, sizes=evidence.snapshot.sizes))
-    folder = storing.as_shown(segmentation.run_path(run_id))
+    folder = near(segmentation.run_path(run_id))
     return Refresh(
         name=str(case.spec.name),
         run=RunInfo(
@@ -223,7 +224,7 @@ def _refit(candidate: RunFolder) -> Refit:
     result = candidate.result()
     return Refit(
         run=candidate.id,
-        folder=storing.as_shown(candidate.path),
+        folder=near(candidate.path),
         method=result.chosen.name,
         verdict=result.verdict,
         objections=approving.objections(result),
@@ -277,7 +278,7 @@ def enact(
     entry = Entry(
         event=record.decision,
         by=override.by if override else AUTOMATIC,
-        reason=override.reason if override else " ".join(r.message for r in record.reasons),
+        reason=override.reason if override else " ".join(without_cells(record.reasons)),
         run=run.id,
         overridden=[reason.message for reason in record.overridden],
         details={"candidate": refit.run} if refit else {},

@@ -55,15 +55,11 @@ def enact(segmentation: Segmentation, run: RunFolder, record: Refresh) -> Refres
     return refreshing.enact(segmentation, run, record, secret_url)
 
 
-def public_reasons(outcome: Refreshed) -> list[str]:
-    return list(dict.fromkeys(map(feed.without_cells, outcome.details.reasons)))
-
-
 @step("Announce the decision")
 def announce_decision(outcome: Refreshed) -> None:
     if FlowRunContext.get() is None:
         return
-    record, reasons = outcome.details, public_reasons(outcome)
+    record, reasons = outcome.details, feed.without_cells(outcome.details.reasons)
     emit_event(
         f"coterie.refresh.{outcome.decision}",
         resource={

@@ -67,6 +67,13 @@ def test_a_feed_that_is_no_table_is_held_even_with_an_override(shop, content):
     assert shop.published.read_bytes() == good
 
 
+def test_the_log_names_a_faulty_column_but_none_of_its_cells(shop):
+    repeated = TODAY["id"].iloc[0]
+    outcome = shop.refresh(pd.concat([TODAY, TODAY[:1]]))
+    assert repeated in outcome.reasons[0]
+    assert '"id"' in log(shop)[-1].reason and repeated not in log(shop)[-1].model_dump_json()
+
+
 def test_an_override_releases_a_hold_and_sets_the_new_normal(shop):
     assert shop.refresh(TODAY[:120]).decision == "held"
     outcome = shop.refresh(override_by="Test", override_reason="A branch was sold")
