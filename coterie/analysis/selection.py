@@ -208,6 +208,8 @@ def _why_not(loser: Contender, chosen: Contender, ranking: Ranking) -> str:
         return "it has fewer distinct segments than the chosen fit"
     if loser.merit <= chosen.merit + 1e-9:
         return f"its silhouette, {loser.merit:.3f}, does not beat {chosen.merit:.3f}"
+    if ranking.rule == "auto" and chosen.distinct:
+        return "its borders are less clean than the chosen fit's, or its model less simple"
     if chosen.stability_fault:
         return f"only the {MOST_BOOTSTRAPPED} best-ranked fits are bootstrapped"
     return "it cuts a continuum, where centres or medoids give a simpler model"
