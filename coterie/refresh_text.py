@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
-from coterie.terminal import lines, near, table, warnings
+from coterie.schemas.paths import near
+from coterie.terminal import lines, table, warnings
 
 if TYPE_CHECKING:
     from coterie.schemas.refresh import Refreshed

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coterie.schemas.paths import near
+from coterie.schemas.text import inert
+
 if TYPE_CHECKING:
     from coterie.operations.approving import Approval
     from coterie.operations.comparing import Change, Difference
@@ -23,11 +26,6 @@ if TYPE_CHECKING:
     from coterie.store.run_folder import RunFolder
 
 MOST_WARNINGS = 5
-
-
-def inert(text: object) -> str:
-    """One line, with control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def lines(*parts: str | Sequence[str]) -> str:
@@ -236,8 +234,3 @@ def _some(names: Sequence[str], most: int = 12) -> str:
 
 def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
-
-
-def near(place: str | Path) -> str:
-    path, here = Path(place), Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)

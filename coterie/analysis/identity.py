@@ -113,7 +113,7 @@ def trace(counts: np.ndarray, live: Sequence[Segment], ids: list[int]) -> list[L
         taken = [old_ids[other] for other in np.flatnonzero(merged[:, ids.index(id)])]
         events = [f"has split off {segments_named(parts)}"] if parts else []
         events += [f"has taken in {segments_named(taken)}"] if taken else []
-        text = f"{' and '.join(events) or 'continues'}, with {kept:.0%} of its rows"
+        text = f"{' and '.join(events) or 'continues'}, and keeps {kept:.0%} of its own rows"
         fate = "split" if parts else "merged" if taken else "continued"
         found.append(entry(id, fate, parts + taken, text, kept=kept))
     for new in np.flatnonzero(is_fresh):

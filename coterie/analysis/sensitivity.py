@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,7 @@ from coterie.analysis.distances import Metric, Space
 from coterie.analysis.ground import Ground, generator
 from coterie.analysis.outcome import Outcome
 from coterie.analysis.validation import likeness
-from coterie.analysis.wording import share_of_rows
+from coterie.analysis.wording import segments_named, share_of_rows
 from coterie.schemas import spec as settings
 from coterie.schemas.result import STABLE_JACCARD, Bootstrap, Refit, SensitivityResult, Trial
 from coterie.schemas.segments import Card
@@ -175,11 +174,6 @@ def _changes(labels: np.ndarray, other: np.ndarray, ids: np.ndarray) -> str:
         verb = "splits" if parted.sum() == 1 else "split"
         changes.append(f"{segments_named(ids[np.flatnonzero(parted)])} {verb}")
     return ", and ".join(changes) or "every segment stays largely whole"
-
-
-def segments_named(ids: Sequence[int] | np.ndarray) -> str:
-    *most, last = map(str, ids)
-    return f"segments {', '.join(most)} and {last}" if most else f"segment {last}"
 
 
 def _bootstrap(draws: Draws | None, groups: np.ndarray, ids: np.ndarray) -> Bootstrap:

@@ -178,19 +178,15 @@ class Summary:
     """A snapshot as arrays."""
 
     rows: int
-    sizes: dict[int, int]
     columns: list[Distribution]
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Summary:
-        return cls(snapshot.rows, snapshot.sizes, [Distribution.of(c) for c in snapshot.columns])
+        return cls(snapshot.rows, [Distribution.of(c) for c in snapshot.columns])
 
     @cached_property
     def sample(self) -> pd.DataFrame:
         return pd.DataFrame({column.name: column.cells() for column in self.columns})
-
-    def share(self, segment: int) -> float:
-        return self.sizes.get(segment, 0) / self.rows
 
 
 def persistence(before: Summary, after: Summary) -> tuple[np.ndarray, float]:

@@ -1,6 +1,7 @@
 """Conditions on rows: testing them, rounding their thresholds and putting them in words."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,11 @@ def share_of_rows(share: float) -> str:
     if share == 0:
         return "no rows"
     return f"{share:.1%} of rows" if share >= 0.001 else "under 0.1% of rows"
+
+
+def segments_named(ids: Iterable[int]) -> str:
+    *most, last = map(str, sorted(ids))
+    return f"segments {', '.join(most)} and {last}" if most else f"segment {last}"
 
 
 def phrase(condition: Condition, kind: FeatureType) -> str:

@@ -17,6 +17,7 @@ from coterie.schemas.contracts import check_assignments, check_profile
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import CoterieError, SetupError
 from coterie.schemas.model import CONTINUED, Model
+from coterie.schemas.paths import near
 from coterie.schemas.record import Finding, Record
 from coterie.schemas.result import RunInfo
 from coterie.schemas.snapshot import Snapshot
@@ -141,14 +142,9 @@ def _report_failure(error: Exception) -> Finding:
     )
 
 
-def as_shown(path: Path) -> str:
-    """From the working folder, if it lies there."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
 def _repeating(study: Study, folder: Path) -> str:
     spec = study.spec
-    command = shlex.join(["coterie", "run", as_shown(folder / run_folder.SPEC)])
+    command = shlex.join(["coterie", "run", near(folder / run_folder.SPEC)])
     if study.model.algorithm == CONTINUED:
-        command = shlex.join(["coterie", "verify", as_shown(folder), "--replay"])
+        command = shlex.join(["coterie", "verify", near(folder), "--replay"])
     return command if spec.data.path or spec.data.has_url else f"{command} --data TABLE"

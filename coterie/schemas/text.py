@@ -34,11 +34,16 @@ def name_key(text: str) -> str:
     return re.sub(r"[\s_.-]+", "", level_key(text))
 
 
+def inert(text: object) -> str:
+    """One line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
 def quoted(value: object) -> str:
     """A user's text for a message: short, on one line and without control characters."""
     text = str(value)
     text = text if len(text) <= 60 else text[:57] + "..."
-    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'
+    return f'"{inert(text)}"'
 
 
 def listed(values: Sequence[object], most: int = 6) -> str:
