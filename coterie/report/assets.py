@@ -61,4 +61,4 @@ def _is_picture(path: Path, content: bytes, kind: str) -> bool:
 
 
 def _bad_logo(path: Path, problem: str) -> SpecError:
-    return SpecError("bad-logo", f"report.logo: {path} {problem}.")
+    return SpecError("bad_logo", f"report.logo: {path} {problem}.")

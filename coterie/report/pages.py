@@ -89,7 +89,7 @@ def _environment(folder: str | None) -> _Sandbox:
         return built_in
     if not Path(folder).is_dir():
         problem = f"report.templates: {folder} is not a folder. Paths are relative to the spec."
-        raise SpecError("bad-template", problem)
+        raise SpecError("bad_template", problem)
     own = FileSystemLoader(TEMPLATES)
     users = FileSystemLoader(folder, encoding="utf-8-sig")
     return _new_environment(ChoiceLoader([users, own, PrefixLoader({"coterie": own})]))
@@ -124,7 +124,7 @@ def _blaming(folder: str | None) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         problem = f"report.templates: a file in {folder} is not UTF-8. Save it as UTF-8."
-        raise SpecError("bad-template", problem) from error
+        raise SpecError("bad_template", problem) from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [f for f in frames if folder and Path(f.filename).is_relative_to(folder)]
@@ -133,4 +133,4 @@ def _blaming(folder: str | None) -> Iterator[None]:
         cause = error.message if isinstance(error, TemplateSyntaxError) else error
         place = f"{theirs[-1].filename}:{theirs[-1].lineno}"
         problem = f"{place}: {type(error).__name__}: {cause}. Correct the template or remove it."
-        raise SpecError("bad-template", problem) from error
+        raise SpecError("bad_template", problem) from error

@@ -63,7 +63,7 @@ def render_pdf(html: str, record: Record, name: str = "result.json") -> bytes:
             return document.write_pdf(pdf_variant="pdf/a-3a", attachments=[attachment])
     except FatalURLFetchingError as error:
         raise SpecError(
-            "outside-file",
+            "outside_file",
             f"A report template or logo refers to an outside file ({error}). "
             "Reports fetch nothing: embed it as a data: URL.",
         ) from None
@@ -75,7 +75,7 @@ def load_weasyprint() -> ModuleType:
         with redirect_stdout(io.StringIO()):
             import weasyprint
     except OSError as error:
-        raise SetupError("no-pdf-libraries", _NO_LIBRARIES) from error
+        raise SetupError("no_pdf_libraries", _NO_LIBRARIES) from error
     return weasyprint
 
 

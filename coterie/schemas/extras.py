@@ -11,6 +11,6 @@ def require_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError:
         raise SetupError(
-            "missing-extra",
+            "missing_extra",
             f'This needs {module}, which is not installed. Run: pip install "coterie[{extra}]"',
         ) from None

@@ -61,7 +61,7 @@ def _engine(url: str) -> sqlalchemy.Engine:
         problem = (
             f"The database's driver is not installed ({scrub(error, url)}). Install it with pip."
         )
-        raise SetupError("missing-extra", problem) from None
+        raise SetupError("missing_extra", problem) from None
     except (exc.ArgumentError, ValueError):
         raise SpecError(
             "invalid_url",

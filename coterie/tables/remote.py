@@ -59,7 +59,7 @@ def file_system(url: str) -> tuple[Any, str]:
     try:
         return fsspec.url_to_fs(url)
     except ImportError as error:
-        raise SetupError("missing-extra", f"{public_name(url)}: {error}") from None
+        raise SetupError("missing_extra", f"{public_name(url)}: {error}") from None
     except ValueError:
         raise SpecError(
             "unknown_protocol",

@@ -119,5 +119,5 @@ def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
     failure = state.result(raise_on_failure=False)
     error = failure.error if isinstance(failure, Withheld) else failure
     if isinstance(error, SetupError):
-        return error.code != "missing-extra"
+        return error.code != "missing_extra"
     return isinstance(error, OSError)

@@ -58,7 +58,7 @@ def test_steps_and_their_arguments_survive_a_pickle():
     [
         (True, ConnectionResetError(), 3),
         (True, SetupError("connection", "dropped"), 3),
-        (True, SetupError("missing-extra", "install it"), 1),
+        (True, SetupError("missing_extra", "install it"), 1),
         (True, DataError("empty_table", "no rows"), 1),
         (False, ConnectionResetError(), 1),
     ],
