@@ -151,7 +151,6 @@ def _choice_section(study: Study) -> dict[str, Any]:
         and {
             "family": main.family,
             "chosen": main.chosen,
-            "named": bool(main.names),
             "rows": int(main.sizes.sum()),
             "leaves": len(main.sizes),
             "chart": trees.dendrogram(main),
