@@ -113,15 +113,16 @@ def _changes(
     noise = 1 / len(fitted.groups) + 1 / rows
     strengths = (now - was) / np.sqrt(np.maximum((was + now) / 2, 1e-9) * noise)
     gone = np.flatnonzero((now < DWINDLED * was)[:k] & (strengths[:k] < -3))
+    shrunk = [
+        f"segment {model.segments[at].id} has shrunk from {was[at]:.1%} to {now[at]:.1%}"
+        for at in sorted(gone, key=lambda at: model.segments[at].id)
+    ]
     yield outcome(
         "Segments that have dwindled",
         counted(len(gone), "segment") if len(gone) else "none",
         f"none under {DWINDLED:.0%} of its fitted share",
         "dwindled",
-        [
-            f"Segment {model.segments[at].id} has shrunk from {was[at]:.0%} to {now[at]:.1%}."
-            for at in gone
-        ],
+        [f"Under the live model, {'; '.join(shrunk)}."] if shrunk else [],
     )
 
     shift = float(np.abs(now - was).sum() / 2)

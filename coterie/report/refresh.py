@@ -13,7 +13,7 @@ from coterie.schemas.model import SegmentName
 from coterie.schemas.refresh import Migration, Refresh
 from coterie.schemas.spec import Report
 
-LIMITS = {"reasons": 6, "segments": 12, "features": 40, "dates": 6, "findings": 30, "grid": 12}
+LIMITS = {"reasons": 6, "features": 40, "dates": 6, "findings": 30, "grid": 12}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def render_refresh(record: Refresh, settings: Report) -> str:
         run=record.run,
         byline=byline,
         record=record,
-        limits=LIMITS,
+        limits=LIMITS | {"segments": _room_for_segments(record)},
         names={id: SegmentName(id=id, label=labels.get(id, "Retired")) for id in ids},
         at_fault=at_fault,
         features=sorted(record.features, key=lambda f: (f.name not in at_fault, -f.since_fit)),
@@ -53,6 +53,18 @@ def render_refresh(record: Refresh, settings: Report) -> str:
         sizes_chart=shares_over_time(record.history, past) if len(record.history) > 1 else None,
         grid=grid,
     )
+
+
+def _room_for_segments(record: Refresh) -> int:
+    """About how many fit on page one, beside the reasons and the notices."""
+    reasons = record.reasons[: LIMITS["reasons"]]
+    lineage = record.refit.lineage if record.refit else []
+    notices = [
+        bool(record.overridden),
+        any(finding.code == "stale_label" for finding in record.findings),
+        any(entry.fate != "continued" for entry in lineage),
+    ]
+    return max(16 - sum(1 + (len(r.message) > 110) for r in reasons) - 2 * sum(notices), 4)
 
 
 def _grid(migration: Migration) -> Grid:

@@ -10,13 +10,14 @@ from coterie.report.formats import percent
 from coterie.schemas.refresh import Sizes
 
 _MOST_DATES = 8
-_BADGE = 14
+_BADGE = 14.0
 
 
 def shares_over_time(history: Sequence[Sizes], ids: Sequence[int]) -> Markup:
     """A line for each segment, which ends at its number. Publications are evenly spaced."""
+    tall = max(210, _BADGE * len(ids) + 28)
     canvas = Canvas(
-        "Each segment's share of the rows at each publication", FULL, 210, (8, 40, 20, 40)
+        "Each segment's share of the rows at each publication", FULL, tall, (8, 40, 20, 40)
     )
     shares = [{id: n / sum(at.sizes.values()) for id, n in at.sizes.items()} for at in history]
     x = Scale(0, len(history) - 1, 0, canvas.width)
@@ -28,10 +29,14 @@ def shares_over_time(history: Sequence[Sizes], ids: Sequence[int]) -> Markup:
         canvas.lines([points], palette.colour(id), 1.8)
         canvas.dots(points, palette.colour(id), 5)
         ends.append((points[-1], id))
-    floor: dict[float, float] = {}
-    for (right, height), id in sorted(ends):
-        floor[right] = max(height, floor.get(right, -_BADGE) + _BADGE)
-        canvas.badge(right, floor[right], id, shift=(14, 0))
+    for right in {x for (x, _), _ in ends}:
+        column = sorted((height, id) for (x, height), id in ends if x == right)
+        floor = -_BADGE
+        for place, (height, id) in enumerate(column, 1):
+            # Below the one before, yet with room left for those to come.
+            room = canvas.height - _BADGE * (len(column) - place)
+            floor = min(max(height, floor + _BADGE), room)
+            canvas.badge(right, floor, id, shift=(14, 0))
     same_day = history[0].at.date() == history[-1].at.date()
     for i in range(len(history) - 1, -1, -(1 + (len(history) - 1) // _MOST_DATES)):
         at = history[i].at
