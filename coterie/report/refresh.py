@@ -64,7 +64,7 @@ def _room_for_segments(record: Refresh) -> int:
         any(finding.code == "stale_label" for finding in record.findings),
         any(entry.fate != "continued" for entry in lineage),
     ]
-    return max(16 - sum(1 + (len(r.message) > 110) for r in reasons) - 2 * sum(notices), 4)
+    return max(18 - sum(1 + (len(r.message) > 110) for r in reasons) - 2 * sum(notices), 4)
 
 
 def _grid(migration: Migration) -> Grid:
