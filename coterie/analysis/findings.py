@@ -119,6 +119,13 @@ def about_choice(
             "k_at_limit",
             f"The best k may lie beyond the range, which ends at {most}. Raise k.max to find out.",
         )
+    if spec.select.rule not in ("auto", choice.ranking.rule):
+        yield _warning(
+            "rule_unavailable",
+            f"select.rule is {spec.select.rule}, but it gave no k, so the silhouette decided. It "
+            "needs an algorithm that takes a k; the elbow also needs three values of k, and the "
+            "gap needs gap_draws above 0.",
+        )
     if votes.get("gap") == 1:
         yield _note("gap_one", "The gap statistic answers k = 1: by that rule there are no groups.")
     trees = spec.algorithms.hierarchical if spec.algorithms else None

@@ -134,6 +134,8 @@ def deciding_rule(spec: Spec) -> str:
 def rank(contenders: list[Contender], spec: Spec, vote: int | None = None) -> Ranking:
     """Bar what fails on size, and order the rest. `vote` is the elbow's or the gap's k."""
     rule, gated = deciding_rule(spec), spec.preset == "robust"
+    if rule in ("elbow", "gap") and vote is None:
+        rule = "silhouette"
     usable = [c for c in contenders if 1 <= c.fit.k <= MAX_K]
     if not usable:
         found = "; ".join(f"{c.fit.method.family} found {c.fit.k:,} groups" for c in contenders)

@@ -137,6 +137,7 @@ def needs_null(choice: Choice) -> bool:
 
 
 def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
+    """The verdict and its checks. `nulls` are the borders' strengths in tables without groups."""
     chosen, border = choice.chosen, choice.chosen.border
     shares = chosen.sizes / len(chosen.fit.labels)
     gates = [
@@ -156,8 +157,7 @@ def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
                 needed=f"{chosen.needed_jaccard} or more",
             )
         )
-    if choice.ranking.rule == "gap":
-        vote = choice.ranking.vote or 1
+    if choice.ranking.rule == "gap" and (vote := choice.ranking.vote):
         gates.append(Check(name="Gap's k", passed=vote > 1, found=str(vote), needed="2 or more"))
     gaps = [
         Check(

@@ -119,3 +119,17 @@ def test_a_distinct_fit_that_loses_on_its_borders_is_not_said_to_cut_a_continuum
     choice = conclude(rank([leaky, clean], parse_spec({})), [None], 0)
     assert choice.chosen.fit is clean.fit
     assert "less clean" in choice.runner_up.rejected_because
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"select": {"rule": "gap", "gap_draws": 0}, "algorithms": ["kmeans"]},
+        {"select": {"rule": "gap"}, "algorithms": ["hdbscan"]},
+        {"select": {"rule": "elbow", "gap_draws": 0}, "algorithms": ["kmeans"], "k": {"max": 3}},
+    ],
+)
+def test_a_rule_that_cannot_answer_is_reported_and_condemns_nothing(settings):
+    found = study(blobs([60, 60, 60], apart=12)[0], **settings)
+    assert (found.result.selection.rule, found.result.verdict) == ("silhouette", "separated")
+    assert "rule_unavailable" in codes(found)
