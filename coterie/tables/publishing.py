@@ -1,5 +1,6 @@
 """The live assignments, to a file or a database table, whole or not at all."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -56,6 +57,9 @@ def _replace_file(source: Path, path: Path) -> None:
     draft = path.with_name(_draft_name(path.name))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        # Only a killed publisher leaves a draft behind.
+        for left in path.parent.glob(f".{'[0-9a-f]' * 12}.{glob.escape(path.name)}"):
+            left.unlink(missing_ok=True)
         try:
             _convert(source, draft)
             with draft.open("rb+") as file:

@@ -250,3 +250,12 @@ def test_a_download_is_whole_or_refused_and_its_credentials_stay_private(server,
             download(name)
         assert caught.value.code == code
         assert not re.search("hunter2|t0ken", str(caught.value))
+
+
+def test_what_a_killed_publisher_left_is_removed(run_file, tmp_path):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    for name in (publishing._draft_name("live[1].csv"), ".mine.live[1].csv"):
+        (folder / name).write_text("id,segment\n")
+    publish(run_file(1), Publish(path=folder / "live[1].csv"))
+    assert sorted(path.name for path in folder.iterdir()) == [".mine.live[1].csv", "live[1].csv"]
