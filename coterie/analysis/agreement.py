@@ -23,6 +23,7 @@ def adjusted_rand(counts: np.ndarray) -> float:
 
 
 def ari(first: np.ndarray, second: np.ndarray) -> float:
+    """The adjusted Rand index of two labellings of shape (n_rows,). Noise counts as a group."""
     return adjusted_rand(cross_counts(first, second))
 
 
@@ -45,6 +46,7 @@ def moved_share(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def cramers_v(counts: np.ndarray) -> float:
+    """Cramér's V of a table of counts, without its empty lines; 0 if only one line is left."""
     counts = counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0]
     if min(counts.shape) < 2:
         return 0.0
@@ -53,6 +55,7 @@ def cramers_v(counts: np.ndarray) -> float:
 
 
 def group_sizes(labels: np.ndarray, k: int = 0) -> np.ndarray:
+    """The rows in each of at least `k` groups. Noise is not counted."""
     return np.bincount(labels[labels >= 0], minlength=k)
 
 

@@ -37,6 +37,11 @@ def points_of(rule: Rule, metric: Metric) -> Space:
 
 
 def place(rule: Rule, space: Space, enclaves: Sequence[Enclave] = ()) -> Placement:
+    """Give each prepared row its group, distance and margin, each of shape (n_rows,).
+
+    Ties go to the earlier point or group. An enclave overrules the rule, and a later enclave an
+    earlier one. Rows that are blank throughout are placed too: `assignments_table` sets them aside.
+    """
     placed = _by_rule(rule, space)
     first = max(rule.groups) + 1 if isinstance(rule, Prototypes) else len(rule.points)
     for group, enclave in enumerate(enclaves, first):

@@ -48,6 +48,7 @@ def curve(
 
 
 def votes(points: list[KPoint], gap: Gap | None) -> dict[str, int]:
+    """The k that each rule prefers, where it has enough points. Ties go to the smaller k."""
     found = {}
     spreads = {point.k: point.objective for point in points if point.objective is not None}
     if len(spreads) > 2:

@@ -153,6 +153,10 @@ def describe(
     columns: list[Column],
     profiles: dict[str, ColumnProfile],
 ) -> list[Words]:
+    """The words for each segment, in the order of `members`.
+
+    `order` holds the input positions of the rows used, and `labels` their groups (-1 for noise).
+    """
     describer = _Describer(frame[[column.name for column in columns]], members, order, labels)
     outside = [name for name in profiles if name not in describer.frame]
     described: list[Words] = []

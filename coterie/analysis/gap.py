@@ -37,6 +37,7 @@ def gap_rows(method: Method, sample: Space) -> Space:
 
 
 def log_spread(method: Method, space: Space, most: int, rng: np.random.Generator) -> np.ndarray:
+    """The log of half the within sum of squares at k = 1 to `most`; NaN where no fit has k."""
     spread = np.full(most, np.nan)
     spread[0] = within_squares(space, np.zeros(len(space), int)).sum()
     for fit in method.fit(space, range(2, most + 1), rng):
@@ -47,12 +48,14 @@ def log_spread(method: Method, space: Space, most: int, rng: np.random.Generator
 def reference_spreads(
     method: Method, sample: Space, most: int, draws: range, seed: int
 ) -> np.ndarray:
+    """`log_spread` of tables without groups, with shape (len(draws), most)."""
     space = gap_rows(method, sample)
     generators = (generator(seed, "gap", draw) for draw in draws)
     return np.array([log_spread(method.quick(), _box(space, g), most, g) for g in generators])
 
 
 def compare(method: Method, sample: Space, references: np.ndarray, seed: int) -> Gap:
+    """The sample's gap at each k, from every draw of `reference_spreads`."""
     space, draws = gap_rows(method, sample), len(references)
     observed = log_spread(method, space, references.shape[1], generator(seed, "gap observed"))
     spread = references.std(axis=0, ddof=1 if draws > 1 else 0)

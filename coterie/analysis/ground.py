@@ -40,6 +40,10 @@ def generator(seed: int, purpose: str, draw: int = 0) -> np.random.Generator:
 
 
 def lay(frame: pd.DataFrame, spec: Spec, frozen: Preparation | None = None) -> Ground:
+    """Shuffle, prepare and sample the rows, without those that their blanks exclude.
+
+    `frozen` is a live model's preparation, to use in place of learning one.
+    """
     features, distance = preparation.features_of(spec), preparation.choose_distance(spec)
     policies = {name: preparation.missing_policy(f, distance) for name, f in features.items()}
     used = np.flatnonzero(unusable_flags(frame, policies) & (EXCLUDED | EMPTY) == 0)

@@ -160,5 +160,6 @@ def has_means(space: Space) -> bool:
 
 
 def calinski_harabasz(within: np.ndarray, total: float, n: int) -> float | None:
+    """From each group's sum of squares; None for one group, or if no group has any spread."""
     k, inside = len(within), float(within.sum())
     return (total - inside) / (k - 1) / (inside / (n - k)) if 1 < k < n and inside > 0 else None

@@ -82,6 +82,7 @@ def as_numbers(cells: pd.Series, column: Column) -> np.ndarray:
 
 
 def transform(numbers: np.ndarray, column: Column) -> np.ndarray:
+    """Fill, cap, log and scale one column. NaN stays NaN unless the column is imputed."""
     if column.if_missing == "impute" and column.fill is not None:
         numbers = np.where(np.isnan(numbers), column.fill, numbers)
     if column.cap:

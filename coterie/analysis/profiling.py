@@ -48,6 +48,7 @@ class ColumnProfile:
 def profile(
     frame: pd.DataFrame, members: Members, columns: list[Column]
 ) -> dict[str, ColumnProfile]:
+    """Sum up the features `columns`, then the other columns. Blanks count in no figure."""
     prepared = {column.name: column for column in columns}
 
     def one(name: str) -> ColumnProfile:

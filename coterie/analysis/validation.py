@@ -76,6 +76,7 @@ def nearest_by_family(fits: list[Fit], chosen: Fit) -> list[Fit]:
 
 
 def agreement(name: str, labels: np.ndarray, k: int, others: list[Fit]) -> Agreement:
+    """Compare the sample's `labels` with other fits, but for those of far more than k groups."""
     others = [fit for fit in others if fit.k <= 2 * k + 20]
     everyone = [labels, *(fit.labels for fit in others)]
     indices = [[adjusted_rand(cross_counts(a, b)) for b in everyone] for a in everyone]

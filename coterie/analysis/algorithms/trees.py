@@ -17,6 +17,7 @@ def branches(linkage: np.ndarray, k: int) -> np.ndarray:
 
 
 def cut(linkage: np.ndarray, k: int) -> np.ndarray:
+    """Each row's group, from 0 to k - 1, in the order of the groups' nodes."""
     return np.unique(branches(linkage, k), return_inverse=True)[1]
 
 
