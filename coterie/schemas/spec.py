@@ -169,12 +169,12 @@ class Hierarchical(Settings):
     )
     """The trees to grow, by R's names."""
     height: Positive | None = None
-    """Cut each tree at this height instead of at each k."""
+    """Cut each tree at this height, in prepared units, instead of at each k."""
 
 
 class Dbscan(Settings):
     eps: Positive | Literal["auto"] = "auto"
-    """The neighbourhood radius; `auto` takes the knee of the neighbour-distance curve."""
+    """The radius, in prepared units; `auto` takes the knee of the neighbour-distance curve."""
     min_points: Annotated[int, Field(ge=2, le=1000)] | Literal["auto"] = "auto"
     """Rows within `eps` of a core row, itself included."""
 
@@ -187,8 +187,8 @@ class Hdbscan(Settings):
 
 
 class Kamila(Settings):
-    starts: int = Field(5, ge=1, le=1000)
-    """Random starts for each k."""
+    starts: int = Field(25, ge=1, le=1000)
+    """Random starts for each k; the most promising one in twelve is followed to the end."""
 
 
 class Algorithms(Settings):

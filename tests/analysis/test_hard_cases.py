@@ -7,6 +7,7 @@ from pytest import approx
 
 from coterie.analysis import threads
 from coterie.analysis.agreement import ari
+from coterie.analysis.algorithms.kamila import Kamila
 from coterie.analysis.profiling import Members, cross_table
 from coterie.operations.assigning import assign_dataset
 from coterie.schemas.errors import DataError, SpecError
@@ -177,3 +178,11 @@ def test_a_protected_number_that_follows_the_segments_is_uneven(cells, levels, c
     found = cross_table(pd.Series(cells, dtype=float, name="x"), members, protected=True)
     assert (found.levels, found.counts) == (levels, counts)
     assert found.cramers_v == approx(1) and "unevenly" in found.conclusion
+
+
+def test_kamila_finds_the_same_groups_from_any_seed_where_few_starts_lead_to_them(shared_data):
+    bank = pd.read_csv(shared_data / "tables" / "bank.csv", sep=";").head(2000)
+    rows = space(bank, preset="robust", distance="gower")
+    for seed in range(8):
+        (fit,) = Kamila().fit(rows, [2], np.random.default_rng(seed))
+        assert ari(fit.labels, (bank["previous"] > 0).to_numpy(int)) > 0.95

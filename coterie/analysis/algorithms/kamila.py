@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +22,12 @@ from coterie.schemas.model import Mixture, Rule
 
 _STEPS = 25
 _GRID = 128
+_STARTS_PER_CLIMB = 12
 
 
 @dataclass(frozen=True)
 class Kamila(Method):
-    starts: int = 5
+    starts: int = 25
 
     algorithm = "kamila"
     seeded = True
@@ -50,8 +53,11 @@ class Kamila(Method):
             starts = [
                 fit for _ in range(self.starts) for fit in KMeans(1).fit(table.plain, [k], rng)
             ]
-            climbs = [found for fit in starts if (found := table.climb(fit.labels, k))]
-            if climbs:
+            # Few starts may lead to the best peak, but one step shows which, at a tenth the cost.
+            if len(starts) > 1:
+                starts.sort(key=lambda fit: -table.step(fit.labels, k).scores.max(axis=0).sum())
+            peaks = (found for fit in starts if (found := table.climb(fit.labels, k)))
+            if climbs := list(islice(peaks, max(self.starts // _STARTS_PER_CLIMB, 1))):
                 _, labels, rule = max(climbs, key=lambda climb: climb[0])
                 fits.append(Fit(self, labels, settings={"starts": self.starts}, state=rule))
         return fits
@@ -61,6 +67,15 @@ class Kamila(Method):
 
     def rule(self, fit: Fit, sample: Space) -> Rule:
         return fit.state
+
+
+class _Step(NamedTuple):
+    scores: np.ndarray
+    """Log densities, by group and row."""
+    means: np.ndarray
+    grid: np.ndarray
+    log_density: np.ndarray
+    shares: dict[int, np.ndarray]
 
 
 class _Table:
@@ -86,19 +101,23 @@ class _Table:
             for position in np.flatnonzero(~self.numeric)
         }
 
+    def step(self, labels: np.ndarray, k: int) -> _Step:
+        members = (labels == np.arange(k)[:, None]).astype(float)
+        counts = members @ self.known.T
+        means = np.where(counts > 0, members @ self.cells.T / np.maximum(counts, 1), self.means)
+        squares = self.squares - 2 * means @ self.cells + np.square(means) @ self.known
+        radii = np.sqrt(np.maximum(squares, 0) * self.scale_up)
+        grid, log_density = _radial_density(radii.min(axis=0), len(self.cells))
+        scores = np.interp(radii, grid, log_density)
+        shares = {at: _log_shares(codes, labels, k) for at, codes in self.codes.items()}
+        for position, codes in self.codes.items():
+            scores += shares[position].take(codes, axis=1)
+        return _Step(scores, means, grid, log_density, shares)
+
     def climb(self, labels: np.ndarray, k: int) -> tuple[float, np.ndarray, Mixture] | None:
         rows = np.arange(len(labels))
         for _ in range(_STEPS):
-            members = (labels == np.arange(k)[:, None]).astype(float)
-            counts = members @ self.known.T
-            means = np.where(counts > 0, members @ self.cells.T / np.maximum(counts, 1), self.means)
-            squares = self.squares - 2 * means @ self.cells + np.square(means) @ self.known
-            radii = np.sqrt(np.maximum(squares, 0) * self.scale_up)
-            grid, log_density = _radial_density(radii.min(axis=0), len(self.cells))
-            scores = np.interp(radii, grid, log_density)
-            shares = {at: _log_shares(codes, labels, k) for at, codes in self.codes.items()}
-            for position, codes in self.codes.items():
-                scores += shares[position].take(codes, axis=1)
+            scores, means, grid, log_density, shares = self.step(labels, k)
             previous, labels = labels, scores.argmax(axis=0)
             if np.count_nonzero(previous != labels) <= len(labels) // 200:
                 break
