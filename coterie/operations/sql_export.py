@@ -19,7 +19,7 @@ from coterie.schemas.extras import require_extra
 from coterie.schemas.model import Column, Enclave, Gaussians, Model, Preparation, Prototypes
 from coterie.schemas.spec import Spec
 from coterie.schemas.text import closest, level_key, quoted
-from coterie.tables.column import missing_keys, synonyms
+from coterie.tables.column import level_aliases, missing_keys, synonyms
 from coterie.tables.numbers import MISSING_NUMBERS, sentinels
 from coterie.tables.plan import ROW
 
@@ -154,10 +154,8 @@ class _Input:
             spelled = [feature.present or "1", *(recorded.levels or ())]
             present = synonyms(spelled[0])
             codes = dict.fromkeys([*present, *(v for v in spelled if level_key(v) in present)], 1)
-        elif set(map(level_key, column.levels or ())) <= {"true", "false"}:
-            # Some databases keep booleans as 1 and 0.
-            codes |= {str(int(level_key(level) == "true")): n for level, n in codes.items()}
-        codes |= {cell: codes[to] for cell, to in recorded.spellings.items() if to in codes}
+        spellings = level_aliases(recorded.levels or []) | recorded.spellings
+        codes |= {cell: codes[to] for cell, to in spellings.items() if to in codes}
         declared = [*spec.data.missing, *feature.missing]
         known = recorded.levels or column.levels or list(codes)
         if column.type == "numeric":

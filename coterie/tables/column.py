@@ -26,6 +26,8 @@ _DATE = (
 )
 YES = {"1", "true", "t", "yes", "y", "on", "present", "x", "ja", "oui", "si", "sí", "wahr"}
 NO = {"0", "false", "f", "no", "n", "off", "absent", "nein", "non", "falsch"}
+# Narrower than YES and NO, as an `X` or `F` in a nominal column may well be a new level.
+_FLAG_SPELLINGS = (("1", "true", "yes", "y"), ("0", "false", "no", "n"))
 _PLACE_WORDS = {"country", "nation", "nationality", "region", "continent", "market", "iso", "geo"}
 
 
@@ -78,9 +80,12 @@ class Column:
         """
         codes, texts, counts = self.distinct
         spellings: dict[str, dict[str, int]] = {}
-        keys = []
+        keys, aliases = [], level_aliases(known)
+        for mark in self.missing:
+            aliases.pop(level_key(mark), None)
         for text, count in zip(texts.to_pylist(), counts.tolist(), strict=True):
-            keys.append(level_key(text))
+            key = level_key(text)
+            keys.append(level_key(aliases[key]) if key in aliases else key)
             found = spellings.setdefault(keys[-1], {})
             found[tidy_level(text)] = found.get(tidy_level(text), 0) + count
         names = {key: max(n, key=lambda text: (n[text], text)) for key, n in spellings.items()}
@@ -129,6 +134,21 @@ def missing_keys(
     is_place = codes - {"NA", "NO"} or _PLACE_WORDS.intersection(_words(name))
     usual = set(MISSING_TEXTS) if is_place else {"na", *MISSING_TEXTS}
     return usual.difference(map(level_key, known)).union(map(level_key, declared))
+
+
+def level_aliases(known: Sequence[str]) -> dict[str, str]:
+    """The known level for each key that another program would write in its place.
+
+    A database gives 1 for a flag that a file calls yes, and a spreadsheet saves `01` as 1.
+    """
+    by_key = {level_key(level): level for level in known}
+    sides = [[key for key in by_key if key in spellings] for spellings in _FLAG_SPELLINGS]
+    if len(known) == 2 and all(sides):
+        pairs = zip(_FLAG_SPELLINGS, sides, strict=True)
+        return {alias: by_key[key] for spellings, (key,) in pairs for alias in spellings}
+    codes = [key for key in by_key if key.isdecimal()]
+    unpadded = {key.lstrip("0") or "0": by_key[key] for key in codes}
+    return unpadded if len(unpadded) == len(codes) else {}
 
 
 def synonyms(level: str) -> set[str]:

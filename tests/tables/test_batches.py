@@ -68,6 +68,27 @@ def test_unseen_levels_and_blanks_are_kept_and_fail_only_checks(later):
     assert '"maybe"' in changes(batch)
 
 
+@pytest.mark.parametrize(
+    ("levels", "cell", "expected"),
+    [
+        (("no", "yes"), "TRUE", "yes"),
+        (("False", "True"), "0", "False"),
+        (("0", "1"), "Yes", "1"),
+        (("01", "02"), "2", "02"),
+        (("N", "Y"), "X", "X"),
+        (("01", "001"), "1", "1"),
+    ],
+)
+def test_a_flag_or_code_as_another_program_writes_it_is_the_same_level(
+    read, save, levels, cell, expected
+):
+    rows = "".join(f"{levels[i % 2]},{i * i}\n" for i in range(6))
+    fitted = read(f"v,x\n{rows}")
+    batch = load_batch(fitted.spec, fitted.reading, save(f"v,x\n{cell},1\n", "later.csv"))
+    assert batch.frame["v"].tolist() == [expected]
+    assert ("merged_spellings" in [f.code for f in batch.findings]) == (cell != expected)
+
+
 def test_a_faulty_profile_column_does_not_stop_a_batch(later):
     batch = later(HEADER + LINES[0].replace("30", "old"))
     assert "age" not in batch.frame and batch.spec.profile.columns == []
