@@ -1,6 +1,7 @@
 """Making a run the live one, and publishing assignments."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from coterie.schemas.audit import APPROVED, STUDY, Entry
@@ -57,7 +58,7 @@ def approve(
         warnings = _about_ids(run, entry, approvals)
         if warnings:
             entry = entry.model_copy(update={"details": {"warning": " ".join(warnings)}})
-        entry, place = publish(segmentation, entry, run.spec().publish, secrets=secrets)
+        entry, place = publish(segmentation, entry, _target(run, segmentation), secrets=secrets)
     return Approval(
         run_dir=str(run.path),
         replaced=approvals[-1].run if approvals else None,
@@ -82,6 +83,16 @@ def publish(
             place = publishing.publish(assignments, target, url=secrets(target))
 
     return segmentation.publish(entry, send), place
+
+
+def _target(run: RunFolder, segmentation: Segmentation) -> Publish | None:
+    """The newer spec's `publish`: a rollback must reach the place that readers use today."""
+    # Approving a sound run is how a store recovers from a damaged one.
+    with suppress(StoreError):
+        last = segmentation.last_published()
+        if last and last.manifest.created > run.manifest.created:
+            return last.spec().publish
+    return run.spec().publish
 
 
 def _about_ids(run: RunFolder, entry: Entry, approvals: list[Entry]) -> list[str]:

@@ -74,6 +74,14 @@ def test_the_log_names_a_faulty_column_but_none_of_its_cells(shop):
     assert '"id"' in log(shop)[-1].reason and repeated not in log(shop)[-1].model_dump_json()
 
 
+def test_a_rollback_reaches_a_target_that_was_added_since(shop):
+    first = Segmentation.named(shop.store, "shop").live()
+    shop.settings["publish"] = "out.csv"
+    shop.refresh(TODAY)
+    coterie.load(first.path).approve(by="Test")
+    assert (shop.folder / "out.csv").read_bytes() == (first.path / "assignments.csv").read_bytes()
+
+
 def test_an_override_releases_a_hold_and_sets_the_new_normal(shop):
     assert shop.refresh(TODAY[:120]).decision == "held"
     outcome = shop.refresh(override_by="Test", override_reason="A branch was sold")
