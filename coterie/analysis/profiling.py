@@ -157,7 +157,9 @@ def cross_table(cells: pd.Series, members: Members, *, protected: bool) -> Cross
         f"The segments and {cells.name} group the rows in {likeness(index)} "
         f"way{'' if index >= 0.9 else 's'} (ARI {index:.2f}, Cramér's V {strength:.2f})."
     )
-    if protected and table.any():
+    if not table.any():
+        conclusion = f"{cells.name} is blank in every row that has a segment."
+    elif protected:
         held = table.sum(axis=1) > 0
         shares = table[held] / table[held].sum(axis=1, keepdims=True)
         widest = int(np.ptp(shares, axis=0).argmax())

@@ -8,10 +8,15 @@ from pytest import approx
 from coterie.analysis import threads
 from coterie.analysis.agreement import ari
 from coterie.analysis.algorithms.kamila import Kamila
+from coterie.analysis.bootstrap import Draws
+from coterie.analysis.preparation import prepare
 from coterie.analysis.profiling import Members, cross_table
+from coterie.analysis.sensitivity import _bootstrap
+from coterie.flows.analysis import analyse
 from coterie.operations.assigning import assign_dataset
+from coterie.operations.explaining import explain_row
 from coterie.schemas.errors import DataError, SpecError
-from tests.analysis.building import RAW, blobs, codes, dataset, segments, space, study, table
+from tests.analysis.building import QUICK, RAW, blobs, codes, dataset, segments, space, study, table
 
 
 def mixed(seed=0):
@@ -186,3 +191,50 @@ def test_kamila_finds_the_same_groups_from_any_seed_where_few_starts_lead_to_the
     for seed in range(8):
         (fit,) = Kamila().fit(rows, [2], np.random.default_rng(seed))
         assert ari(fit.labels, (bank["previous"] > 0).to_numpy(int)) > 0.95
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "pam", "kamila"])
+def test_a_feature_pulls_towards_the_centre_that_it_is_nearer_to(algorithm):
+    values, labels = blobs([90, 90], apart=3, columns=4)
+    frame = table(values)
+    if algorithm == "kamila":
+        frame["plan"] = np.where(np.arange(len(labels)) % 5 < 1 + 3 * labels, "a", "b")
+    checked = dataset(frame, algorithms=[algorithm], k=2, **QUICK)
+    model = analyse(checked).model
+    cells = prepare(model.preparation, checked.frame)[:4]
+    centres = np.array(model.rule.points, float)[:, :4]
+    for row in range(0, 180, 6):
+        why = explain_row(model, checked, row)
+        pulls = {reason.column: reason.pull for reason in why.reasons}
+        assert sum(pulls.values()) > 0
+        own = [segment.id for segment in model.segments].index(why.segment)
+        nearer = (cells[:, row] - centres[1 - own]) ** 2 - (cells[:, row] - centres[own]) ** 2
+        found = np.array([pulls[f"x{at}"] for at in range(4)])
+        assert found * np.abs(nearer).sum() == approx(nearer * np.abs(found).sum(), abs=1e-4)
+
+
+def test_opposite_labels_never_show_thresholds_that_overlap():
+    spend = np.random.default_rng(0).normal(100, 20, 600)
+    near = study(pd.DataFrame({"spend": spend, "visits": spend + np.tile([-14, 14], 300)}), k=2)
+    apart = study(pd.DataFrame({"spend": spend + np.tile([0, 400], 300)}), k=2)
+    low, high = sorted((s.claims[0] for s in near.result.segments), key=lambda c: c.operator)
+    assert low.column == high.column and low.value >= high.value
+    assert not any(f"{low.column} (" in segment.label for segment in near.result.segments)
+    assert all("spend (" in segment.label for segment in apart.result.segments)
+
+
+def test_a_stable_mean_does_not_hide_a_segment_that_often_dissolves():
+    def conclusion(failures):
+        jaccard = np.ones((50, 2))
+        jaccard[:failures, 1] = 0.2
+        return _bootstrap(Draws(jaccard, 100), np.arange(2), np.array([1, 2])).conclusion
+
+    assert "every segment is stable" in conclusion(14)
+    assert "Segment 2 dissolved in 28% of them." in conclusion(14)
+    assert "dissolved" not in conclusion(2)
+
+
+def test_a_grouping_without_values_is_not_said_to_agree_with_the_segments():
+    members = Members.of(np.arange(4), np.array([0, 0, 1, 1]), 2)
+    found = cross_table(pd.Series([np.nan] * 4, name="x"), members, protected=False)
+    assert found.conclusion == "x is blank in every row that has a segment."
