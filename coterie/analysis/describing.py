@@ -5,7 +5,7 @@ Conditions are searched on a sample, and every share that is stated is counted o
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -160,6 +160,7 @@ def describe(
     describer = _Describer(frame[[column.name for column in columns]], members, order, labels)
     outside = [name for name in profiles if name not in describer.frame]
     described: list[Words] = []
+    naming: list[list[_Option]] = []
     for position, rows in enumerate(members.segments):
         own = {name: found.segments[position] for name, found in profiles.items()}
         telling = sorted(columns, key=lambda c: -abs(own[c.name].effect))[:_SEARCHED_COLUMNS]
@@ -175,9 +176,8 @@ def describe(
         terms = describer.combine([option for option, _ in found], position, 2)
         found.sort(key=lambda pair: terms.index(pair[0]) if pair[0] in terms else 2)
         typical = abs(own[telling[0].name].effect) < REAL_EFFECT
-        label = _label(terms) or (
-            _by_spread(columns, own, profiles) if typical else "Mixed profile"
-        )
+        naming.append(terms)
+        label = _by_spread(columns, own, profiles) if typical else "Mixed profile"
         traits = [trait for _, trait in found[:4]]
         remarks = [_remark(name, own[name], profiles[name].overall) for name in outside]
         described.append(
@@ -189,17 +189,32 @@ def describe(
                 describer.rule([option for some in options.values() for option in some], position),
             )
         )
-    return described
+    claims = [claim for words in described for claim in words.claims]
+    return [
+        replace(words, label=_label(terms, claims)) if terms else words
+        for words, terms in zip(described, naming, strict=True)
+    ]
 
 
-def _label(terms: list[_Option]) -> str:
+def _overlaps(bound: Condition, claims: list[Condition]) -> bool:
+    """Beside "low (≤ 110)", "high (≥ 100)" would read as a contradiction."""
+    opposite, sign = ("<=", 1) if bound.operator == ">=" else (">=", -1)
+    return any(
+        sign * (float(claim.value) - float(bound.value)) >= 0
+        for claim in claims
+        if (claim.column, claim.operator) == (bound.column, opposite)
+    )
+
+
+def _label(terms: list[_Option], claims: list[Condition]) -> str:
     parts: list[str] = []
     for term in terms:
         name, operator = term.column.name, term.condition.operator
         words = name.replace("_", " ").strip() or name
         if term.column.type == "numeric" and operator != "==":
             side = "high" if operator == ">=" else "low"
-            parts.append(f"{side} {words} ({term.text.removeprefix(name).strip()})")
+            bound = f" ({term.text.removeprefix(name).strip()})"
+            parts.append(f"{side} {words}{'' if _overlaps(term.condition, claims) else bound}")
         else:
             parts.append(
                 phrase(term.condition.model_copy(update={"column": words}), term.column.type)

@@ -16,7 +16,7 @@ from coterie.schemas.record import Finding
 from coterie.schemas.result import FeatureUse, Rows
 from coterie.schemas.segments import CrossTable
 from coterie.schemas.spec import Spec
-from coterie.schemas.text import counted, listed
+from coterie.schemas.text import counted, listed, quoted
 
 
 def _note(code: str, message: str, columns: list[str] | None = None) -> Finding:
@@ -85,16 +85,16 @@ def about_features(
     for first, second, correlation in influence.near_duplicates(ground.sample, list(uses))[:5]:
         yield _warning(
             "near_duplicate",
-            f"{listed([first, second])} are nearly the same (correlation {correlation:.2f}), so "
-            "they count twice in the distance. Consider leaving one out.",
+            f"{quoted(first)} and {quoted(second)} say nearly the same (correlation "
+            f"{correlation:.2f}), so it counts twice in the distance. Consider leaving one out.",
             [first, second],
         )
     telling = sorted(uses, key=lambda name: -uses[name].separation)
     if names := influence.restated_by(ground.raw_sample, labels, telling):
         yield _warning(
             "restates_columns",
-            f"The segments mostly restate {listed(names)}, which alone would place "
-            f"{influence.RESTATED:.0%} of rows or more. A lower weight would give the other "
+            f"The segments mostly restate {' and '.join(map(quoted, names))}, which alone would "
+            f"place {influence.RESTATED:.0%} of rows or more. A lower weight would give the other "
             "features more say.",
             names,
         )

@@ -39,3 +39,17 @@ def log_densities(rule: Mixture | Gaussians, values: np.ndarray, metric: Metric)
     for position, log_shares in rule.log_shares.items():
         scores += level_scores(values[position], np.array(log_shares))
     return scores
+
+
+def lead_by_column(rule: Mixture, row: np.ndarray, metric: Metric, pair: np.ndarray) -> np.ndarray:
+    """Each column's part in how far a row's log density in one group exceeds that in another."""
+    numeric, parts = ~metric.categorical, np.zeros(len(row))
+    means, weights = np.array(rule.points, float).T[numeric][:, pair], metric.weights[numeric]
+    own, other = np.nan_to_num(np.square((row[numeric] - means) * weights[:, None])).T
+    scores = np.interp(radii(row[numeric], means, weights)[:, 0], rule.radii, rule.log_density)
+    # The numeric columns act through one radius, so they share its lead as they make up its square.
+    parts[numeric] = (other - own) * (scores[0] - scores[1]) / ((other - own).sum() or 1)
+    for position, log_shares in rule.log_shares.items():
+        scores = level_scores(row[position], np.array(log_shares))[pair, 0]
+        parts[position] = scores[0] - scores[1]
+    return parts

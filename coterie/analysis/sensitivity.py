@@ -26,6 +26,7 @@ from coterie.schemas.text import counted
 MOST_DROPPED = 20
 RESEEDED_ROWS = 100_000
 _A_REAL_PART = 0.2
+_OFTEN = 0.1
 
 Labelled = dict[str, np.ndarray]
 """Labels of the sample's first rows, by the name of the refit that gave them."""
@@ -186,14 +187,17 @@ def _bootstrap(draws: Draws | None, groups: np.ndarray, ids: np.ndarray) -> Boot
         if len(weak)
         else "every segment is stable"
     )
+    dissolved = ((draws.jaccard <= 0.5).sum(axis=0) / draws.counts)[groups]
+    frail = f" Segment {ids[dissolved.argmax()]} dissolved in {dissolved.max():.0%} of them."
     return Bootstrap(
         conclusion=f"Over {counted(count, 'resample')}, {found}: the lowest Jaccard is "
-        f"{means.min():.2f}, and {STABLE_JACCARD} counts as stable.",
+        f"{means.min():.2f}, and {STABLE_JACCARD} counts as stable."
+        + (frail if dissolved.max() >= _OFTEN else ""),
         rows=draws.rows,
         draws=count,
         jaccard=means.tolist(),
         jaccard_se=draws.errors[groups].tolist(),
-        dissolved=((draws.jaccard <= 0.5).sum(axis=0) / draws.counts)[groups].tolist(),
+        dissolved=dissolved.tolist(),
     )
 
 

@@ -53,7 +53,7 @@ def method(preparation: Preparation, spec: Spec, chosen: Candidate, rows: Rows) 
         steps.append(f"{logged} logged for skew")
     gower = preparation.distance == "gower"
     steps.append(SCALE_WORDS["range" if gower else spec.prepare.scale])
-    balanced = ", weighted so that no feature takes over" if spec.preset == "robust" else ""
+    balanced = ", weighted to even out the features" if spec.preset == "robust" else ""
     settings = [
         f"{name.replace('_', ' ')} {value:.4g}" for name, value in chosen.settings.items()
     ] + [f"seed {spec.seed}"]

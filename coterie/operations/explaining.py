@@ -8,11 +8,11 @@ import pandas as pd
 from coterie.analysis.assignment import place, points_of
 from coterie.analysis.distances import Metric, Space
 from coterie.analysis.enclaves import gaps
-from coterie.analysis.mixtures import log_densities
+from coterie.analysis.mixtures import lead_by_column, log_densities
 from coterie.analysis.preparation import prepare
 from coterie.operations.assigning import assign_dataset
 from coterie.schemas.dataset import Dataset
-from coterie.schemas.model import Model, Prototypes
+from coterie.schemas.model import Mixture, Model, Prototypes
 from coterie.schemas.record import Record
 
 
@@ -71,11 +71,14 @@ def explain_row(model: Model, dataset: Dataset, position: int) -> Explanation:
         pair = np.column_stack([space.values[:, 0], points.values[:, closest[ranked[0]]]])
         own, rival = gaps(pair, np.array(enclave.point), metric.categorical).T
         pulls = np.nan_to_num(rival - own) * enclave.weights
+    elif isinstance(model.rule, Mixture) and len(ranked) > 1:
+        pulls = lead_by_column(model.rule, space.values, metric, ranked[:2])
     elif len(ranked) > 1:
         # A feature's pull is what the lead over the rival loses when that cell is hidden.
         hidden = np.where(np.eye(len(space.values), dtype=bool), np.nan, space.values)
         own, rival = misfit(np.hstack([space.values, hidden]))[ranked[:2]]
-        lead = rival - own
+        squares_add_up = isinstance(model.rule, Prototypes) and metric.name == "euclidean"
+        lead = rival**2 - own**2 if squares_add_up else rival - own
         kept = 1 - metric.weights / metric.weights.sum()
         pulls = lead[0] - lead[1:] * (kept if isinstance(model.rule, Prototypes) else 1)
     pulls /= np.abs(pulls).sum() or 1

@@ -203,12 +203,14 @@ def test_a_feature_pulls_towards_the_centre_that_it_is_nearer_to(algorithm):
     model = analyse(checked).model
     cells = prepare(model.preparation, checked.frame)[:4]
     centres = np.array(model.rule.points, float)[:, :4]
+    weights = np.array([column.weight for column in model.preparation.columns[:4]])
     for row in range(0, 180, 6):
         why = explain_row(model, checked, row)
         pulls = {reason.column: reason.pull for reason in why.reasons}
         assert sum(pulls.values()) > 0
         own = [segment.id for segment in model.segments].index(why.segment)
         nearer = (cells[:, row] - centres[1 - own]) ** 2 - (cells[:, row] - centres[own]) ** 2
+        nearer *= weights**2
         found = np.array([pulls[f"x{at}"] for at in range(4)])
         assert found * np.abs(nearer).sum() == approx(nearer * np.abs(found).sum(), abs=1e-4)
 
