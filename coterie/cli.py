@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from coterie import DEFAULT_STORE, GC_THRESHOLDS, __version__, terminal
 from coterie.schemas.errors import CoterieError
@@ -319,7 +319,11 @@ def _failure(error: BaseException) -> tuple[str, list[str], int]:
     if isinstance(error, CoterieError):
         return error.code, error.problems, error.exit_code
     if isinstance(error, CycloptsError):
-        return "bad_command", [f"{error} See `coterie --help`."], BAD_INPUT
+        command, problem = " ".join(["coterie", *(error.command_chain or ())]), str(error)
+        if isinstance(error, MissingArgumentError) and error.argument:
+            name = error.argument.name
+            problem = f"`{command}` needs {name}{' and its value' * name.startswith('-')}."
+        return "bad_command", [f"{problem} See `{command} --help`."], BAD_INPUT
     if isinstance(error, KeyboardInterrupt):
         return "interrupted", ["Interrupted. Nothing was left half-written."], INTERRUPTED
     if isinstance(error, MemoryError):

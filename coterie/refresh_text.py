@@ -27,9 +27,11 @@ def refreshed(outcome: Refreshed) -> str:
         ["This table was refreshed before, so nothing was written."] if outcome.repeated else [],
         [f"  {line}" for reason in outcome.reasons for line in reason.split("\n")],
         "",
+        [f"The candidate ({refit.method}; verdict: {refit.verdict}):"] if refit else [],
         [] if is_held else [*table(["Segment", "Rows", "Share", "Label"], rows, left=3), ""],
         [entry.text for entry in refit.lineage if entry.fate != "continued"] if refit else [],
         [f"Changed segment: {moves.moved:,} of {moves.shared:,} rows."] if moves else [],
+        [f"Objection: {objection}" for objection in refit.objections] if refit else [],
         warnings(record.findings),
         [f"Report:    {near(outcome.report)}"] if outcome.report else [],
         [f"Published: {near(outcome.published)}"] if outcome.published and not is_held else [],
@@ -40,7 +42,9 @@ def refreshed(outcome: Refreshed) -> str:
 
 def _next_step(outcome: Refreshed) -> list[str]:
     if outcome.decision == "refit_proposed":
-        return [f"Next: coterie approve {shlex.quote(near(outcome.run_dir))} --by NAME"]
+        refit = outcome.details.refit
+        override = ' --override --reason "..."' if refit and refit.objections else ""
+        return [f"Next: coterie approve {shlex.quote(near(outcome.run_dir))} --by NAME{override}"]
     if outcome.decision == "held" and outcome.details.rows:
         return ['If this is real change, refresh again with --override --by NAME --reason "...".']
     return []

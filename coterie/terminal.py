@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coterie.schemas.paths import near
-from coterie.schemas.text import inert
+from coterie.schemas.text import inert, quoted
 
 if TYPE_CHECKING:
     from coterie.operations.approving import Approval
@@ -80,7 +80,7 @@ def study(result: Result, run: RunFolder) -> str:
         for s in result.segments
     ]
     unused = [name for name in result.left_out if name not in (result.id_column, *result.overall)]
-    left_out = [f"{name} ({result.left_out[name]})" for name in unused]
+    left_out = [f"{name} ({result.left_out[name].removeprefix('is ')})" for name in unused]
     unmet = [check for check in result.requirements if not check.passed]
     return lines(
         result.headline,
@@ -107,9 +107,13 @@ def written(paths: Sequence[Path]) -> str:
 
 def dataset(checked: Dataset) -> str:
     columns = [(name, str(feature.type)) for name, feature in (checked.spec.features or {}).items()]
-    columns += [(name, f"left out: {reason}") for name, reason in checked.left_out.items()]
+    roles = {checked.ids.name: "id"} | dict.fromkeys(checked.frame, "profile")
+    columns += [
+        (name, roles.get(name, f"left out: {reason.removeprefix('is ')}"))
+        for name, reason in checked.left_out.items()
+    ]
     return lines(
-        f"No problems in {len(checked.frame):,} rows, identified by {checked.ids.name}.",
+        f"No problems in {len(checked.frame):,} rows, identified by {quoted(checked.ids.name)}.",
         "",
         table(["Column", "Use"], columns, left=0),
         "",
@@ -131,6 +135,8 @@ def assigned(tally: Tally) -> str:
 def approved(approval: Approval) -> str:
     entry = approval.entry
     before = f", in place of {approval.replaced}" if approval.replaced else ""
+    if approval.replaced == entry.run:
+        before = ", as it was before"
     return lines(
         f"Run {entry.run} is live{before}. Approved by {entry.by}.",
         [f"Overridden: {objection}" for objection in entry.overridden],
@@ -188,7 +194,7 @@ def explanation(found: Explanation) -> str:
         return f"{value:,.10g}" if isinstance(value, float) else str(value)
 
     distances = [(d.segment, f"{d.distance:.3f}", d.label) for d in found.distances]
-    reasons = [(f"{r.pull:+.0%}", r.column, cell(r.value)) for r in found.reasons]
+    reasons = [(f"{r.pull:+z.0%}", r.column, cell(r.value)) for r in found.reasons]
     pulls = [
         f"Each feature's pull towards segment {found.distances[0].segment} "
         f"and away from segment {found.rival}:",
@@ -215,6 +221,8 @@ def verification(outcome: Verification) -> str:
 
 def _changes(title: str, changes: Sequence[Change]) -> list[str]:
     def shown(value: object) -> str:
+        if isinstance(value, dict):
+            value = {key: part for key, part in value.items() if part not in (None, [])}
         return "(none)" if value is None else json.dumps(value, ensure_ascii=False)
 
     if not changes:

@@ -37,6 +37,7 @@ k: 4
 | `data: x.csv`, `publish: x.csv` | `{path: x.csv}` |
 | `features: [a, b]` | `{a: {}, b: {}}`, with types inferred |
 | `a: nominal` under `features` | `a: {type: nominal}` |
+| `profile: [a, b]` | `{columns: [a, b]}` |
 | `algorithms: [pam]`, or `pam:` under it | `{pam: {}}` |
 | `k: 4` | `{min: 4, max: 4}` |
 | `missing: -1` | `missing: [-1]` |

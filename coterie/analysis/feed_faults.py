@@ -10,7 +10,7 @@ import numpy as np
 
 from coterie.analysis.losses import Loss, largest_loss, piled_up, share_before
 from coterie.analysis.snapshots import Distribution, Summary, persistence
-from coterie.analysis.wording import rounded
+from coterie.analysis.wording import exact, rounded
 from coterie.schemas.refresh import Reason
 from coterie.schemas.text import quoted
 
@@ -113,7 +113,7 @@ def _symptom(before: Distribution, after: Distribution, loss: Loss) -> tuple[str
         return "piled_up", _pile(after, int(after.shares.argmax()), after.shares.max() - gained)
     old, new = (_sizes(column) for column in (before, after))
     if old.all() and new.all() and ((new / old > 2).all() or (new / old < 0.5).all()):
-        return "rescaled", f"is about {new[1] / old[1]:.3g} times what it was"
+        return "rescaled", f"is about {exact(float(f'{new[1] / old[1]:.3g}'))} times what it was"
     old, new = (column.quantiles([0.25, 0.75]) for column in (before, after))
     return "shifted", (
         f"has moved: {loss.lost:.0%} of rows have left their usual range, and its middle half runs "

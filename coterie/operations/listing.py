@@ -35,7 +35,8 @@ class History(Record):
 def history(store: str | Path) -> History:
     if not Path(store).is_dir():
         raise StoreError(
-            "not_a_store", f"{store}: there is no store here. Name the folder with --store."
+            "not_a_store",
+            f"{store}: there is no store here. `coterie run` makes one; --store names another.",
         )
     runs, logs = [], {}
     folders: list[str] = []

@@ -22,23 +22,30 @@ def explain_id(run: RunFolder, id: str, table: Table, *, url: str | None) -> Exp
         positions = np.flatnonzero(batch.ids.astype(str) == id.strip())
         if len(positions):
             explanation = explain_row(model, batch, int(positions[0]))
-            if table is None:
-                _check_unchanged(run, id.strip(), explanation)
+            answer = [(explanation.segment, explanation.margin)]
+            if table is None and _recorded(run, id.strip()) != answer:
+                raise _changed(
+                    f"the row {quoted(id)} is not what it assigned. Give --data with the table as "
+                    "it was, or with today's to explain the row as it is."
+                )
             return explanation
+    if table is None and (recorded := _recorded(run, id.strip())):
+        raise _changed(
+            f"the row {quoted(id)}, which it put in segment {recorded[0][0]}, is gone. "
+            "Give --data with the table as it was."
+        )
     advice = f"Write it exactly as the table does, as in {quoted(batch.ids.iloc[0])}."
     raise DataError("unknown_id", f"No row has the {batch.ids.name} {quoted(id)}. {advice}")
 
 
-def _check_unchanged(run: RunFolder, id: str, explanation: Explanation) -> None:
-    """Today's table may explain a different answer from the one that the run gave."""
-    recorded = [
+def _recorded(run: RunFolder, id: str) -> list[tuple[int, float | None]]:
+    """The segment and margin that the run gave, which today's table may not."""
+    return [
         (line["segment"], line["margin"])
         for chunk in assignment_chunks(run.file(ASSIGNMENTS))
         for line in chunk.filter(pc.equal(chunk.column(0), id)).to_pylist()
     ]
-    if recorded != [(explanation.segment, explanation.margin)]:
-        raise DataError(
-            "data_changed",
-            f"The table has changed since this run: the row {quoted(id)} is not what it assigned. "
-            "Give --data with the table as it was, or with today's to explain the row as it is.",
-        )
+
+
+def _changed(how: str) -> DataError:
+    return DataError("data_changed", f"The table has changed since this run: {how}")

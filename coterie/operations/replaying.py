@@ -52,7 +52,8 @@ def replay(
     if digest != run.manifest.data_hash:
         problems.append(
             f"The data differs: its hash is {digest[:12]}, "
-            f"and the run's was {run.manifest.data_hash[:12]}."
+            f"and the run's was {run.manifest.data_hash[:12]}. "
+            "Give the table as it was then with --data."
         )
     rows = movement(run.file(ASSIGNMENTS), assignments)
     # A refit's segments took their ids from the live ones, which a replay knows nothing of.

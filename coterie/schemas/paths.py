@@ -1,6 +1,9 @@
 """What a path's name says about a table, and how a path is shown."""
 
+import os
 from pathlib import Path, PurePath
+
+from coterie.schemas.text import closest, quoted
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 OUTPUT_SUFFIXES = (".csv", ".tsv", *PARQUET_SUFFIXES)
@@ -22,3 +25,11 @@ def near(place: str | Path) -> str:
     """From the working folder, if it lies there."""
     path, here = Path(place), Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def no_such_file(place: str | Path, otherwise: str) -> str:
+    """The message, with a file of a like name or else the advice `otherwise`."""
+    path = Path(place)
+    meant = closest(path.name, os.listdir(path.parent)) if os.path.isdir(path.parent) else None
+    advice = f"Did you mean {quoted(meant)}?" if meant else otherwise
+    return f"{place}: there is no such file. {advice}"

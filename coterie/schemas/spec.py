@@ -324,7 +324,7 @@ class Spec(Settings):
     """Who the rows are, in words, for the report."""
     features: Annotated[Features, _or_short(Features, list[Text], names_as_keys)] | None = None
     """The clustering columns, with settings or as a list of names; inferred when left out."""
-    profile: Profile = Profile()
+    profile: Annotated[Profile, _or_short(Profile, list[Text], short_for("columns"))] = Profile()
     """Columns that describe the segments."""
     preset: Literal["robust", "textbook"] = "robust"
     """`textbook` does no capping, logs, reweighting or gating, so R's numbers come out."""

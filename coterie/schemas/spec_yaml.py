@@ -9,6 +9,7 @@ from ruamel.yaml import YAML, YAMLError, events
 from coterie.schemas.encoding import detect_encoding
 from coterie.schemas.errors import SpecError
 from coterie.schemas.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH, MAX_SPEC_VALUES
+from coterie.schemas.paths import no_such_file
 from coterie.schemas.spec_types import Key, Origin
 from coterie.schemas.text import quoted
 
@@ -38,6 +39,9 @@ def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_SPEC_BYTES + 1)
+    except FileNotFoundError:
+        advice = "`coterie init TABLE` writes a spec."
+        raise SpecError("spec_unreadable", no_such_file(path, advice)) from None
     except OSError as error:
         raise SpecError("spec_unreadable", f"{path}: {error.strerror}. Check the path.") from None
     if len(raw) > MAX_SPEC_BYTES:

@@ -7,10 +7,11 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from coterie import __version__
+from coterie import DEFAULT_STORE, __version__
 from coterie.schemas.audit import Manifest
 from coterie.schemas.errors import StoreError
 from coterie.schemas.model import Model
+from coterie.schemas.paths import near
 from coterie.schemas.result import Result
 from coterie.schemas.snapshot import Snapshot
 from coterie.schemas.spec import Spec
@@ -52,6 +53,18 @@ def installed_versions() -> dict[str, str]:
     return {"coterie": __version__, "python": platform.python_version(), **libraries}
 
 
+def _why_not_a_run(path: Path) -> str:
+    """People give a run's id, its report or the folder of all runs."""
+    problem = "this is not a run folder" if path.exists() else "there is no such folder"
+    problem += f", as it holds no {MANIFEST}" * path.is_dir()
+    by_id = [run for run in Path(DEFAULT_STORE).glob("*/runs/*") if run.name == path.name]
+    inside = sorted([*path.glob("runs/[!.]*"), *path.glob("[!.]*")], reverse=True)
+    for meant in [path.parent, *by_id, *inside]:
+        if (meant / MANIFEST).is_file():
+            return f"{problem}. Did you mean {near(meant)}?"
+    return f"{problem}. `coterie runs` lists the run folders of a store."
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
@@ -61,11 +74,7 @@ class RunFolder:
     def open(cls, place: str | Path) -> "RunFolder":
         path = Path(place).resolve()
         if not (path / MANIFEST).is_file():
-            raise StoreError(
-                "not_a_run",
-                f"{place}: this is not a run folder, as it holds no {MANIFEST}. "
-                "`coterie runs` lists the run folders of a store.",
-            )
+            raise StoreError("not_a_run", f"{place}: {_why_not_a_run(path)}")
         return cls(path, parse(Manifest, (path / MANIFEST).read_bytes(), str(path / MANIFEST)))
 
     @property

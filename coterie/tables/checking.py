@@ -114,10 +114,12 @@ def _rules(name: str, feature: Feature) -> Iterator[pa.Check]:
         )
     advice = f"Correct the cells, change the limit, or list the value under {key}.missing."
     if (low := feature.min) is not None:
-        yield _rows_rule("out_of_range", lambda c: c < low, f"is below its min of {low:g}", advice)
+        yield _rows_rule(
+            "out_of_range", lambda c: c < low, f"is below its min of {low:.12g}", advice
+        )
     if (high := feature.max) is not None:
         yield _rows_rule(
-            "out_of_range", lambda c: c > high, f"is above its max of {high:g}", advice
+            "out_of_range", lambda c: c > high, f"is above its max of {high:.12g}", advice
         )
     if levels := feature.levels:
         yield _rows_rule(

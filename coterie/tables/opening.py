@@ -17,8 +17,8 @@ import pandas as pd
 
 from coterie.schemas.errors import DataError, SetupError, SpecError
 from coterie.schemas.limits import FREE_UNPACKED_BYTES, MAX_UNPACK_RATIO, MAX_WORKBOOK_BYTES
-from coterie.schemas.paths import is_parquet
-from coterie.schemas.text import closest, listed, quoted
+from coterie.schemas.paths import is_parquet, no_such_file
+from coterie.schemas.text import listed
 from coterie.tables.delimited import read_delimited
 from coterie.tables.remote import file_system, public_name, transfer
 from coterie.tables.source import Request, Source
@@ -117,9 +117,7 @@ def _local_file(where: str) -> Path:
     if os.path.exists(path):
         problem = "this is not a plain file that you may read. Check its permissions."
         raise DataError("unreadable", f"{where}: {problem}")
-    near = closest(path.name, os.listdir(path.parent)) if os.path.isdir(path.parent) else None
-    advice = f"Did you mean {quoted(near)}?" if near else "Paths in a spec are relative to it."
-    raise DataError("no_file", f"{where}: there is no such file. {advice}")
+    raise DataError("no_file", no_such_file(where, "Paths in a spec are relative to it."))
 
 
 def _download(url: str, scratch: Path) -> Path:

@@ -2,13 +2,14 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
 from pypdf import PdfReader
 
 import coterie
-from tests.commands import three_groups, wait_for
+from tests.commands import three_groups, wait_for, write_study
 from tests.refresh.months import Shop, quiet, segments, with_group
 
 TODAY = quiet(three_groups())
@@ -96,3 +97,14 @@ def test_the_report_opens_with_the_decision(shop, frame, first_page, later):
     assert reader.attachments["refresh.json"] == [
         Path(outcome.refresh_dir, "refresh.json").read_bytes()
     ]
+
+
+def test_a_change_of_unit_is_given_in_plain_figures(server, cli, shop):
+    shop.write(TODAY.assign(spend=TODAY["spend"] * 10_000))
+    assert re.search(r"about \d+,\d{3} times", cli("refresh", "shop.yaml").out)
+
+
+def test_a_candidate_that_needs_an_override_says_so(server, cli, tmp_path):
+    proposed = cli("refresh", write_study(tmp_path, require={"min_share": 0.9})).out
+    assert "The candidate (" in proposed and "Objection: min_share" in proposed
+    assert proposed.rstrip().endswith('--by NAME --override --reason "..."')
