@@ -228,6 +228,8 @@ def fit(frame: pd.DataFrame, /, **settings: Any) -> Study:
 
 def check(source: str | Path) -> Dataset:
     """The checked table of a spec, or one error that lists every problem of both."""
+    from coterie.analysis.algorithms.registry import plan
+    from coterie.analysis.ground import lay
     from coterie.operations.intake import check_spec, load_dataset
     from coterie.operations.specs import check_report_settings, is_spec_file, spec_from
     from coterie.schemas.spec_file import review_spec
@@ -236,7 +238,10 @@ def check(source: str | Path) -> Dataset:
     if problems or spec is None:
         return check_spec(source)
     check_report_settings(spec)
-    return load_dataset(spec, url=_secret_url(spec.data))
+    dataset = load_dataset(spec, url=_secret_url(spec.data))
+    # A study's first two steps, which refuse a distance, k or algorithm that the table rules out.
+    plan(dataset.spec, lay(dataset.frame, dataset.spec))
+    return dataset
 
 
 def verify(run_dir: str | Path, *, replay: bool = False, data: Table | None = None) -> Verification:

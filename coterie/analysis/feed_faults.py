@@ -108,7 +108,7 @@ def _symptom(before: Distribution, after: Distribution, loss: Loss) -> tuple[str
         unseen = after.shares[before.shares_of(after.levels) == 0].sum()
         if unseen > loss.lost / 2:
             return "unseen_levels", f"has levels not seen before in {unseen:.0%} of rows"
-        return "levels_changed", f"has changed level in at least {loss.lost:.1%} of rows"
+        return "levels_changed", f"has shifted between levels by {loss.lost:.1%} of rows or more"
     if (gained := piled_up(before, after)) > loss.lost / 2:
         return "piled_up", _pile(after, int(after.shares.argmax()), after.shares.max() - gained)
     old, new = (_sizes(column) for column in (before, after))

@@ -52,13 +52,15 @@ class Difference(Record):
 
 def compare(a: RunFolder, b: RunFolder) -> Difference:
     assigned = all(ASSIGNMENTS in run.manifest.files for run in (a, b))
+    # A refresh measures no silhouette, which is not a change in it.
+    studies = a.manifest.kind == b.manifest.kind == STUDY
     return Difference(
         a=a.id,
         b=b.id,
         same_data=a.manifest.data_hash == b.manifest.data_hash,
         spec=changes(*(run.spec().model_dump(mode="json") for run in (a, b))),
         versions=changes(a.manifest.versions, b.manifest.versions),
-        result=changes(_outline(a), _outline(b)),
+        result=changes(*(_outline(run, scored=studies) for run in (a, b))),
         rows=movement(a.file(ASSIGNMENTS), b.file(ASSIGNMENTS)) if assigned else None,
     )
 
@@ -100,13 +102,13 @@ def _changes(a: Any, b: Any, key: str) -> Iterator[Change]:
         yield Change(key=key, a=a, b=b)
 
 
-def _outline(run: RunFolder) -> dict[str, Any]:
+def _outline(run: RunFolder, *, scored: bool) -> dict[str, Any]:
     result = run.fitted().result()
     outline: dict[str, Any] = {
         "verdict": result.verdict,
         "chosen": result.chosen.name,
         "labels": {str(segment.id): segment.label for segment in result.segments},
     }
-    if run.manifest.kind == STUDY and result.chosen.silhouette is not None:
+    if scored and result.chosen.silhouette is not None:
         outline["silhouette"] = round(result.chosen.silhouette, 3)
     return outline

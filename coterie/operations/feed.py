@@ -56,8 +56,12 @@ def without_cells(reasons: Iterable[Reason]) -> list[str]:
 def _public_message(reason: Reason) -> str:
     if reason.code != UNREADABLE:
         return reason.message
-    where = f" in {listed(reason.columns)}" if reason.columns else ""
-    return f"The table does not meet the approved schema{where}; the report has the details."
+    problem = (
+        f"does not meet the approved schema in {listed(reason.columns)}"
+        if reason.columns
+        else "is missing, empty or unreadable"
+    )
+    return f"The table {problem}; the report has the details."
 
 
 def _named(problem: str, spec: Spec) -> list[str]:

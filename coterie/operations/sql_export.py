@@ -128,7 +128,7 @@ def _check_rule(model: Model) -> Prototypes | Gaussians:
     raise CoterieError(
         "not_exportable",
         f"This {model.algorithm} model cannot be exported: it assigns a row by {how}. "
-        "Use coterie assign, or fit with algorithms: [kmeans] or [pam].",
+        "Use coterie assign, or fit with algorithms: [pam], which takes any distance.",
     )
 
 

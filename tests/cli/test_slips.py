@@ -55,3 +55,17 @@ def test_a_table_that_has_moved_on_is_named_as_the_cause(cli, server, tmp_path):
     three_groups()[1:].to_csv("shop.csv", index=False)
     assert f"put in segment {segment}, is gone" in cli("explain", folder, "x00000").err
     assert "as it was then with --data" in cli("verify", folder, "--replay").out
+
+
+@pytest.mark.parametrize(
+    ("settings", "code"),
+    [
+        ({"algorithms": ["kmeans"]}, "algorithm_unsuitable"),
+        ({"algorithms": ["pam"], "distance": "euclidean"}, "distance_needs_numbers"),
+        ({"algorithms": ["pam"], "k": 50}, "k_impossible"),
+    ],
+)
+def test_check_refuses_what_run_would_refuse_before_fitting(cli, tmp_path, settings, code):
+    spec = write_study(tmp_path, features={"spend": {}, "group": "nominal"}, **settings)
+    three_groups()[:40].to_csv("shop.csv", index=False)
+    assert cli("check", spec, "--json").json["error"]["code"] == code

@@ -108,3 +108,15 @@ def test_a_candidate_that_needs_an_override_says_so(server, cli, tmp_path):
     proposed = cli("refresh", write_study(tmp_path, require={"min_share": 0.9})).out
     assert "The candidate (" in proposed and "Objection: min_share" in proposed
     assert proposed.rstrip().endswith('--by NAME --override --reason "..."')
+
+
+def test_a_missing_table_is_not_logged_as_a_breach_of_the_schema(server, cli, shop):
+    assert cli("refresh", "shop.yaml", "--data", "absent.csv").status == 1
+    assert "The table is missing, empty or unreadable" in cli("runs").out
+
+
+def test_a_kept_refresh_has_the_result_of_its_live_run(server, cli, shop):
+    shop.write(TODAY)
+    kept = cli("refresh", "shop.yaml", "--json").json
+    live = Path(kept["run_dir"]).with_name(kept["details"]["live"])
+    assert "Result: the same" in cli("diff", live, kept["run_dir"]).out
