@@ -13,7 +13,6 @@ from coterie.analysis import (
     examples,
     figures,
     findings,
-    identity,
     influence,
     profiling,
     sensitivity,
@@ -26,6 +25,7 @@ from coterie.analysis.algorithms.registry import Plan
 from coterie.analysis.gap import Gap
 from coterie.analysis.ground import Ground
 from coterie.analysis.outcome import Outcome
+from coterie.analysis.refresh import identity
 from coterie.analysis.selection import Choice
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.model import Model, SegmentName

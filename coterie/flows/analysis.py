@@ -18,7 +18,7 @@ from coterie.analysis.bootstrap import FIRST_DRAWS, Draws
 from coterie.analysis.distances import Space
 from coterie.analysis.gap import Gap
 from coterie.analysis.ground import Ground
-from coterie.analysis.identity import Heritage
+from coterie.analysis.refresh.identity import Heritage
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.model import Model
 from coterie.schemas.spec import Spec

@@ -7,7 +7,7 @@ from pathlib import Path
 from prefect.states import Failed, State
 
 from coterie import DEFAULT_STORE
-from coterie.analysis.drift import can_extend
+from coterie.analysis.refresh.drift import can_extend
 from coterie.flows.base import pipeline
 from coterie.flows.compute import computing
 from coterie.flows.partitions import assigned_partitions

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from coterie import __version__
-from coterie.analysis import drift, identity
-from coterie.analysis.migration import about_ids, migration
+from coterie.analysis.refresh import drift, identity
+from coterie.analysis.refresh.migration import about_ids, migration
 from coterie.operations import approving, storing
 from coterie.operations.feed import SCHEMA, UNREADABLE, without_cells
 from coterie.operations.spec_changes import SpecChanges, changed_keys

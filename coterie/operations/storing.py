@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from coterie import __version__
-from coterie.analysis.snapshots import take_snapshot
+from coterie.analysis.refresh.snapshots import take_snapshot
 from coterie.operations.counting import Counts, recounted
 from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED, Manifest
 from coterie.schemas.contracts import check_assignments, check_profile

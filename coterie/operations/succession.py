@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from coterie.analysis.algorithms.continued import RULE_TEXT
 from coterie.analysis.assignment import place_frame
-from coterie.analysis.drift import SHARES_MOVED, Assessment
-from coterie.analysis.identity import UNKNOWN, Heritage
-from coterie.analysis.novelty import Novelty, find_groups
-from coterie.analysis.snapshots import Summary, persistence
+from coterie.analysis.refresh.drift import SHARES_MOVED, Assessment
+from coterie.analysis.refresh.identity import UNKNOWN, Heritage
+from coterie.analysis.refresh.novelty import Novelty, find_groups
+from coterie.analysis.refresh.snapshots import Summary, persistence
 from coterie.operations.storing import snapshot_of
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.limits import MAX_K

@@ -1,1 +1,1 @@
-"""The spec, table contracts and result records."""
+"""The spec, table contracts and records, with the errors and helpers that all layers share."""

@@ -7,7 +7,6 @@ from coterie.analysis import (
     assembly,
     bootstrap,
     gap,
-    identity,
     indices,
     maps,
     outcome,
@@ -18,6 +17,7 @@ from coterie.analysis import (
 from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.distances import Space
 from coterie.analysis.ground import Ground, generator, lay
+from coterie.analysis.refresh import identity
 from coterie.analysis.valleys import Border, Terrain
 from coterie.schemas.contracts import check_prepared
 from coterie.schemas.dataset import Dataset

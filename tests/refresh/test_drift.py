@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
-from coterie.analysis.drift import assess
 from coterie.analysis.preparation import learn, prepare
 from coterie.analysis.prototypes import one_point_each
-from coterie.analysis.snapshots import Summary, persistence, take_snapshot
+from coterie.analysis.refresh.drift import assess
+from coterie.analysis.refresh.snapshots import Summary, persistence, take_snapshot
 from coterie.schemas.model import Model, SegmentName
 from coterie.schemas.spec_file import parse_spec
 from coterie.tables.sampling import id_keys

@@ -10,7 +10,7 @@ import pandas as pd
 from coterie.analysis.distances import Metric, Space
 from coterie.analysis.enclaves import around, weighted_gaps
 from coterie.analysis.preparation import prepare
-from coterie.analysis.snapshots import Distribution, Summary, persistence
+from coterie.analysis.refresh.snapshots import Distribution, Summary, persistence
 from coterie.schemas.model import Column, Enclave, Preparation
 
 SMALLEST_GROUP = 0.04

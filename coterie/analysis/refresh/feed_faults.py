@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from coterie.analysis.losses import Loss, largest_loss, piled_up, share_before
-from coterie.analysis.snapshots import Distribution, Summary, persistence
+from coterie.analysis.refresh.losses import Loss, largest_loss, piled_up, share_before
+from coterie.analysis.refresh.snapshots import Distribution, Summary, persistence
 from coterie.analysis.wording import exact, rounded
 from coterie.schemas.refresh import Reason
 from coterie.schemas.text import quoted

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.analysis.snapshots import Distribution
+from coterie.analysis.refresh.snapshots import Distribution
 
 DRIFT_OF_VALUE = 0.05
 DRIFT_OF_SPREAD = 0.15

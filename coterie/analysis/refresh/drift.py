@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.analysis import feed_faults, novelty
 from coterie.analysis.assignment import NOISE, Placement, place_frame
-from coterie.analysis.losses import largest_loss
-from coterie.analysis.snapshots import Summary, persistence
+from coterie.analysis.refresh import feed_faults, novelty
+from coterie.analysis.refresh.losses import largest_loss
+from coterie.analysis.refresh.snapshots import Summary, persistence
 from coterie.schemas.limits import MAX_K
 from coterie.schemas.model import Model
 from coterie.schemas.record import Check

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coterie.analysis.identity import UNKNOWN
+from coterie.analysis.refresh.identity import UNKNOWN
 from coterie.schemas.record import Finding
 from coterie.schemas.refresh import FeatureDrift, Migration, Move
 
