@@ -18,7 +18,6 @@ from coterie.operations.refreshing import Case, Evidence
 from coterie.schemas.audit import now
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import DataError, SpecError
-from coterie.schemas.record import Finding
 from coterie.schemas.refresh import Override, Refreshed
 from coterie.schemas.spec import Spec
 from coterie.schemas.spec_file import default_name
@@ -98,26 +97,14 @@ class _Job:
         if earlier := self._repetition(case.digest):
             return earlier
         case.note(edits)
-        if dataset:
-            case.evidence = self._weigh(live, last, dataset)
-            named = {name for fault in case.faults for name in fault.columns}
-            assessment = case.evidence.assessment
-            case.faults += [f for f in assessment.faults if not named.intersection(f.columns)]
-            case.changes += assessment.changes
-            case.override = self.override if case.faults else None
-        elif self.override and case.held:
-            message = "An override cannot release a table that cannot be read. Correct it first."
-            case.findings.append(Finding(code="not_released", message=message, severity="warning"))
+        case.admit(self._weigh(live, last, dataset) if dataset else None, self.override)
         if case.held:
             return case
         if redeclared:
             case.candidate = conduct(redeclared, self.declared, self.segmentation, self.started)
         elif dataset and case.evidence and case.changes:
             case.candidate = self._refit(live, dataset, case.evidence)
-        if dataset and dataset.partitions:
-            message = "Moves between segments are not counted in a table larger than memory."
-            case.findings.append(Finding(code="no_migration", message=message))
-        elif dataset:
+        if dataset:
             case.migration = tasks.count_moves(last, dataset, case)
         return case
 

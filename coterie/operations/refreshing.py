@@ -89,6 +89,17 @@ class Case:
             message = f"The spec has changed in {listed(edits.at_once)}, which needs no refit."
             self.findings.append(Finding(code="spec_changed", message=message))
 
+    def admit(self, evidence: Evidence | None, override: Override | None) -> None:
+        """Add what today's table showed, if it could be read. Only then can a hold be released."""
+        if evidence:
+            named = {name for fault in self.faults for name in fault.columns}
+            self.faults += [f for f in evidence.assessment.faults if named.isdisjoint(f.columns)]
+            self.changes += evidence.assessment.changes
+            self.evidence, self.override = evidence, override if self.faults else None
+        elif override and self.held:
+            message = "An override cannot release a table that cannot be read. Correct it first."
+            self.findings.append(Finding(code="not_released", message=message, severity="warning"))
+
 
 def weigh(
     live: RunFolder,
@@ -109,7 +120,9 @@ def weigh(
     return Evidence(today, assessment, segments, [*dataset.findings, *stale, *flagged])
 
 
-def count_moves(last: RunFolder, dataset: Dataset, case: Case) -> Migration:
+def count_moves(last: RunFolder, dataset: Dataset, case: Case) -> Migration | None:
+    if dataset.partitions:
+        return None
     assert case.evidence
     live = after = case.evidence.segments
     if case.candidate and case.candidate.result().id_column == dataset.ids.name:
@@ -214,6 +227,9 @@ def _findings(case: Case) -> list[Finding]:
     if case.candidate:
         passed_on = (identity.STALE_LABEL, K_EXCEEDED)
         findings += [f for f in case.candidate.result().findings if f.code in passed_on]
+    if case.evidence and not (case.held or case.migration):
+        message = "Moves between segments are not counted in a table larger than memory."
+        findings.append(Finding(code="no_migration", message=message))
     if case.migration and case.evidence:
         numbered = case.spec.id in (None, ROW)
         findings += about_ids(case.migration, case.evidence.assessment.features, numbered=numbered)
