@@ -292,6 +292,12 @@ def test_assign_overwrites_neither_its_input_nor_the_store(cli, two_runs, tmp_pa
     assert visible_files(tmp_path) == before
 
 
+def test_assign_does_not_write_over_the_specs_published_file(cli, server, tmp_path):
+    folder = cli("run", write_study(tmp_path, publish="live.csv"), "--json").json["run_dir"]
+    refused = cli("assign", folder, "shop.csv", "--out", "live.csv")
+    assert refused.status == 2 and "only `approve` and `refresh` publish" in refused.err
+
+
 def test_explain_agrees_with_the_assignments(cli, two_runs):
     row = pd.read_csv(two_runs[0] / "assignments.csv").iloc[200]
     found = cli("explain", two_runs[0], row["id"], "--json").json

@@ -85,6 +85,15 @@ def test_a_partitioned_table_is_sampled_and_every_row_assigned(server, cluster, 
     assert_same(run, coterie.run(spec, store=tmp_path, compute={"dask": cluster.scheduler.address}))
 
 
+def test_an_id_column_called_row_is_not_offset_from_file_to_file(server, tmp_path):
+    table = three_groups(1000).assign(row=range(5000, 6000))
+    (tmp_path / "parts").mkdir()
+    table[:500].to_parquet(tmp_path / "parts/a.parquet")
+    table[500:].to_parquet(tmp_path / "parts/b.parquet")
+    spec = write_study(tmp_path, data="parts", id="row", sample={"table_rows": 400})
+    assert coterie.run(spec, store=tmp_path).assignments["row"].tolist() == table["row"].tolist()
+
+
 def test_an_id_that_repeats_in_another_file_is_refused(server, tmp_path):
     (tmp_path / "parts").mkdir()
     three_groups(4000).to_parquet(tmp_path / "parts/a.parquet")
