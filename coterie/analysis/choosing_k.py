@@ -115,9 +115,9 @@ def _reason(choice: Choice) -> str:
         )
     if ranking.rule == "auto" and chosen.distinct:
         return (
-            f"{chosen.fit.k} is the most segments that are all large enough, stable and denser "
-            f"inside than between them. Of {tried} fits, {chosen.fit.method.family} draws them "
-            "best."
+            f"No finer cut than {chosen.fit.k} leaves every segment large enough, stable and "
+            f"denser inside than at its borders. Of {tried} fits, {chosen.fit.method.family} "
+            "draws them best."
         )
     if ranking.rule == "auto":
         return (

@@ -166,15 +166,15 @@ def judge(choice: Choice, nulls: list[float]) -> tuple[Verdict, Structure]:
             found=f"{border.depth:.2f} (strength {border.strength:.1f})"
             if border
             else "too few rows to measure",
-            needed=f"under {VALLEY}, with strength {SURE:.0f} or more",
+            needed=f"under {VALLEY}, with a strength (like a z-score) of {SURE:.0f} or more",
         )
     ]
     if nulls and border:
         gaps.append(
             Check(
-                name="Valley against tables without groups",
+                name="Strength of that valley, against tables without groups",
                 passed=border.strength > max(nulls),
-                found=f"strength {border.strength:.2f}",
+                found=f"{border.strength:.2f}",
                 needed=f"over {max(nulls):.2f}, the best of {len(nulls)} such tables",
             )
         )

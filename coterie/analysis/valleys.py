@@ -28,7 +28,7 @@ _WINDOW = 0.2
 _POSITIONS = np.linspace(-0.1, 1.1, 25)
 # A sag's depth and standard errors. Among many dimensions a cut through one group fails the
 # bootstrap, so weaker evidence will do than among few.
-_SAG_AMONG_FEW, _SAG_AMONG_MANY = (0.75, 2.5), (0.85, 0.7)
+_SAG_AMONG_FEW, _SAG_AMONG_MANY = (0.75, 2.5), (0.85, 1.0)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,8 @@ def round_outward(value: float, spread: float, *, up: bool) -> float:
 
 
 def exact(value: float) -> str:
-    """A threshold as it is tested, with separators except where it looks like a year."""
-    return f"{value:.0f}" if value in range(1800, 2200) else f"{value:,.12g}"
+    """A threshold as it is tested. Four digits take no separator, as they may be a year."""
+    return f"{value:.12g}" if abs(value) < 10_000 else f"{value:,.12g}"
 
 
 def rounded(value: float) -> str:

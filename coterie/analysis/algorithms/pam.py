@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import njit
 
-from coterie.analysis.algorithms.base import Fit, Method
+from coterie.analysis.algorithms.base import Fit, Method, only_labels
 from coterie.analysis.distances import Space, nearest
 from coterie.analysis.prototypes import one_point_each
 from coterie.schemas.model import Rule
@@ -22,6 +22,9 @@ _BLOCK = 512
 
 @dataclass(frozen=True)
 class Pam(Method):
+    random_starts: int = 3
+    """Beside R's start, on a large table, where one climb can end 2% above the best."""
+
     algorithm = "pam"
     seeded = True
     centred = True
@@ -32,8 +35,20 @@ class Pam(Method):
         return "PAM"
 
     def fit(self, space: Space, ks: Sequence[int], rng: np.random.Generator) -> list[Fit]:
-        start = _build(space.matrix(), max(ks))
-        return [fit for k in ks for fit in self._improve(space, start[:k])]
+        built, fits = _build(space.matrix(), max(ks)), []
+        for k in ks:
+            starts = [built[:k]]
+            for _ in range(self.random_starts if len(space) > _BLOCK else 0):
+                starts.append(rng.choice(len(space), k, replace=False).tolist())
+            found = [fit for start in starts for fit in self._improve(space, start)]
+            fits += sorted(found, key=lambda fit: fit.objective or 0)[:1]
+        return fits
+
+    def quick(self) -> Method:
+        return Pam(0)
+
+    def refit(self, fit: Fit, space: Space, rng: np.random.Generator) -> np.ndarray:
+        return only_labels(Pam(min(self.random_starts, 1)).fit(space, [fit.k], rng), space)
 
     def reseed(self, fit: Fit, sample: Space, rng: np.random.Generator) -> list[Fit]:
         return self._improve(sample, rng.choice(len(sample), fit.k, replace=False).tolist())
