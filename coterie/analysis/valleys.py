@@ -64,11 +64,24 @@ def without_blanks(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return values
 
 
+def _without_copies(values: np.ndarray) -> np.ndarray:
+    """The rows to count. Copies that chance cannot explain would make a peak of every row."""
+    cells, rows = np.nan_to_num(values, nan=np.inf), np.arange(values.shape[1])
+    firsts = np.sort(np.unique(cells, axis=1, return_index=True)[1])
+    shares = [np.unique(column, return_counts=True)[1] / len(rows) for column in cells]
+    chance = np.prod([np.square(column).sum() for column in shares])
+    return firsts if len(firsts) < len(rows) / 2 and chance * len(rows) < 0.1 else rows
+
+
 class Terrain:
     """A sample's density, with the gaps that mere rounding and coding leave filled in."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        values, nominal = without_blanks(space.values, rng), space.metric.kinds == NOMINAL
+        self._rows = _without_copies(space.values)
+        values, nominal = (
+            without_blanks(space.values.take(self._rows, axis=1), rng),
+            space.metric.kinds == NOMINAL,
+        )
         self._jitter = rng.random(values.shape)
         self._nominal = nominal
         self._coarse = space.metric.categorical.copy()
@@ -96,7 +109,8 @@ class Terrain:
         A sag counts only for `centred` methods, since the others choose borders where rows happen
         to be sparse.
         """
-        sizes = group_sizes(labels)
+        k, labels = labels.max() + 1, labels[self._rows]
+        sizes = group_sizes(labels, k)
         if len(sizes) < 2 or sizes.min() < 3:
             return None
         spanned, centres = self._span(labels, sizes)

@@ -133,3 +133,10 @@ def test_a_rule_that_cannot_answer_is_reported_and_condemns_nothing(settings):
     found = study(blobs([60, 60, 60], apart=12)[0], **settings)
     assert (found.result.selection.rule, found.result.verdict) == ("silhouette", "separated")
     assert "rule_unavailable" in codes(found)
+
+
+def test_copies_of_rows_make_no_groups_and_hide_none():
+    copies = np.random.default_rng(0).integers(200, size=3000)
+    assert study(blobs([200], columns=4)[0][copies]).result.verdict != "separated"
+    result = study(blobs([80, 70, 50], columns=4)[0][copies]).result
+    assert (result.verdict, result.chosen.k) == ("separated", 3)
