@@ -119,6 +119,11 @@ def _reason(choice: Choice) -> str:
             f"denser inside than at its borders. Of {tried} fits, {chosen.fit.method.family} "
             "draws them best."
         )
+    if ranking.rule == "auto" and any(c.distinct and not c.fault for c in choice.contenders):
+        return (
+            f"Density falls or steps down at every border of {subject}, and it has the highest "
+            "silhouette among the fits with sound sizes."
+        )
     if ranking.rule == "auto":
         return (
             f"None of {tried} fits finds stable segments with thin ground between them all, so "

@@ -16,6 +16,7 @@ _CLOSE_SHARE = 0.12
 _FEWEST_ROWS = 40
 # In more dimensions every row is about as far from its neighbours as any other.
 _MOST_DIMENSIONS = 4
+_STEP = 3
 _THREAD = 1.5
 _HOLLOW = 1.25
 
@@ -26,6 +27,8 @@ class Cuts:
     """By pair of segments: the links that their border cuts, over those of a cut inside."""
     hollow: np.ndarray
     """By segment: its centre lies outside its mass, as a ring's does."""
+    steps: np.ndarray
+    """By pair: one is several times as dense as the other."""
     leak: float
     """The share of all links that join different segments."""
 
@@ -81,7 +84,10 @@ class Links:
         )
         # A long, narrow gap is bridged by the farther neighbours but not by the closest.
         narrow = (between(self._close) + 1) / (_CLOSE_SHARE * crossing + 1)
-        return Cuts(np.minimum(ratios, narrow).clip(max=1), hollow, float((first != second).mean()))
+        # A link's weight goes as the square of density. A mere tail is densest at its border.
+        steps = (np.maximum(typical, typical[:, None]) > _STEP**2 * one) & (ratios < 1)
+        leak = float((first != second).mean())
+        return Cuts(np.minimum(ratios, narrow).clip(max=1), hollow, steps, leak)
 
     def _shape(self, members: np.ndarray) -> tuple[float, float, bool]:
         """What a cut across a segment's middle severs, its typical link, and if it is hollow."""

@@ -164,7 +164,13 @@ def rank(contenders: list[Contender], spec: Spec, vote: int | None = None) -> Ra
 
 def _finest_distinct_first(queue: list[Contender]) -> list[Contender]:
     """At one k, clearly cleaner borders come first, then the silhouette, then the simpler model."""
-    leaks = {c: (c.border.leak or 0) + 1e-3 for c in queue if c.border and c.distinct}
+    # A step is weak evidence, so it counts only where the silhouette peaks as well.
+    peak = max(queue, key=lambda c: round(c.merit, 9))
+    leaks = {
+        c: (c.border.leak or 0) + 1e-3
+        for c in queue
+        if c.border and (c.distinct or (c is peak and c.border.steps))
+    }
 
     def leakiness(c: Contender) -> int:
         return int(np.log(leaks[c] / min(leaks[peer] for peer in leaks if peer.fit.k == c.fit.k)))
@@ -179,7 +185,7 @@ def _finest_distinct_first(queue: list[Contender]) -> list[Contender]:
             if fit.method.compact and ari(best[members], fit.labels[members]) >= _SAME:
                 distinct.insert(peers[0], distinct.pop(at))
                 break
-    rest = [c for c in queue if not c.distinct]
+    rest = [c for c in queue if c not in leaks]
     return distinct + sorted(rest, key=lambda c: (not c.fit.method.compact, -round(c.merit, 9)))
 
 

@@ -38,6 +38,8 @@ class Border:
     strength: float
     sags: bool = False
     """Density sags between the centres by more than any one bell-shaped group allows."""
+    steps: bool = False
+    """Density steps down at the border, as from a crowd to a sparse group beside it."""
     leak: float | None = None
     """The share of links between neighbours that join different segments, where it is known."""
 
@@ -104,9 +106,9 @@ class Terrain:
         self._links = Links.of(Space(values, space.metric)) if narrow else None
 
     def weakest_border(self, labels: np.ndarray, *, centred: bool) -> Border | None:
-        """The least clear border; the search stops at the first that is not distinct.
+        """The least clear border; the search stops at the first that shows nothing.
 
-        A sag counts only for `centred` methods, since the others choose borders where rows happen
+        A sag or step counts only for `centred` methods, since the others choose borders where rows happen
         to be sparse.
         """
         k, labels = labels.max() + 1, labels[self._rows]
@@ -125,10 +127,11 @@ class Terrain:
                 tube = _tube(spanned, centres[a], centres[b], (labels == a) | (labels == b))
                 along = self._project(tube, labels[tube] == a, labels[tube] == b)
                 border = _by_line(along, _SAG_AMONG_FEW if cuts else _SAG_AMONG_MANY)
-            borders.append(replace(border, sags=border.sags and centred, leak=leak))
-            if not borders[-1].is_distinct:
+            steps = centred and cuts is not None and bool(cuts.steps[a, b])
+            borders.append(replace(border, sags=border.sags and centred, steps=steps, leak=leak))
+            if not (borders[-1].is_distinct or steps):
                 return borders[-1]
-        return min(borders, key=lambda border: (border.is_valley, border.strength))
+        return min(borders, key=lambda b: (b.is_distinct, b.is_valley, b.strength))
 
     def _span(self, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows and centres in the space that the centres span, where noise columns fall away."""

@@ -1,6 +1,7 @@
 """The default rule and the verdict, on tables whose truth is known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import datasets
 
@@ -140,3 +141,8 @@ def test_copies_of_rows_make_no_groups_and_hide_none():
     assert study(blobs([200], columns=4)[0][copies]).result.verdict != "separated"
     result = study(blobs([80, 70, 50], columns=4)[0][copies]).result
     assert (result.verdict, result.chosen.k) == ("separated", 3)
+
+
+def test_a_sparse_group_beside_a_dense_one_is_a_segment(shared_data):
+    mall = pd.read_csv(shared_data / "tables" / "Mall_Customers.csv").iloc[:, 3:]
+    assert study(mall).result.chosen.k == 5
