@@ -108,8 +108,8 @@ class Terrain:
     def weakest_border(self, labels: np.ndarray, *, centred: bool) -> Border | None:
         """The least clear border; the search stops at the first that shows nothing.
 
-        A sag or step counts only for `centred` methods, since the others choose borders where rows happen
-        to be sparse.
+        A sag or step counts only for `centred` methods, since the others choose borders where
+        rows happen to be sparse.
         """
         k, labels = labels.max() + 1, labels[self._rows]
         sizes = group_sizes(labels, k)
