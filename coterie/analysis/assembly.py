@@ -25,6 +25,7 @@ from coterie.analysis.algorithms.registry import Plan
 from coterie.analysis.gap import Gap
 from coterie.analysis.ground import Ground
 from coterie.analysis.outcome import Outcome
+from coterie.analysis.preparation import features_of
 from coterie.analysis.refresh import identity
 from coterie.analysis.selection import Choice
 from coterie.schemas.dataset import Dataset
@@ -180,7 +181,7 @@ def _resolved(spec: Spec, ground: Ground, plan: Plan) -> Spec:
     features = {
         column.name: feature.model_copy(update={"if_missing": column.if_missing})
         for column, feature in zip(
-            ground.preparation.columns, (spec.features or {}).values(), strict=True
+            ground.preparation.columns, features_of(spec).values(), strict=True
         )
     }
     return spec.model_copy(

@@ -76,11 +76,11 @@ class _Describer:
         else:
             low, quarter, three, high = np.nanquantile(cells, [0, 0.25, 0.75, 1])
             spread = (three - quarter) or (high - low) / 4
+            whole = bool((own == own.round()).all())
+            step = max(spread, 4) if whole else spread
             for share in (0.02, 0.1, 0.2):
                 floor = float(np.quantile(own, share, method="lower"))
                 ceiling = float(np.quantile(own, 1 - share, method="higher"))
-                whole = bool((own == own.round()).all())
-                step = max(spread, 4) if whole else spread
                 tests.append((">=", round_outward(floor, step, up=False)))
                 tests.append(("<=", round_outward(ceiling, step, up=True)))
             ends = {("<=", low): ("==", low), (">=", high): ("==", high)}

@@ -153,7 +153,12 @@ def rank(contenders: list[Contender], spec: Spec, vote: int | None = None) -> Ra
     ]
     queue = [c for c in usable if not (gated and c.size_fault)]
     if not queue:  # the least lopsided attempt is still reported
-        queue = [min(usable, key=lambda c: (-min(c.sizes.min() / c.sizes.sum(), 0.05), -c.merit))]
+        queue = [
+            min(
+                usable,
+                key=lambda c: (-min(c.sizes.min() / c.sizes.sum(), SMALLEST_SHARE), -c.merit),
+            )
+        ]
     barred += [replace(c, rejected_because=c.size_fault) for c in usable if c not in queue]
     if rule == "auto":
         queue = _finest_distinct_first(queue)

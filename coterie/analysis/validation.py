@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.analysis.agreement import adjusted_rand, cramers_v, cross_counts
+from coterie.analysis.agreement import ari, cramers_v, cross_counts
 from coterie.analysis.algorithms.base import Fit
 from coterie.analysis.distances import Space
 from coterie.analysis.indices import calinski_harabasz, has_means, score, within_squares
@@ -79,7 +79,7 @@ def agreement(name: str, labels: np.ndarray, k: int, others: list[Fit]) -> Agree
     """Compare the sample's `labels` with other fits, but for those of far more than k groups."""
     others = [fit for fit in others if fit.k <= 2 * k + 20]
     everyone = [labels, *(fit.labels for fit in others)]
-    indices = [[adjusted_rand(cross_counts(a, b)) for b in everyone] for a in everyone]
+    indices = [[ari(a, b) for b in everyone] for a in everyone]
     tables = []
     for fit, index in zip(others, indices[0][1:], strict=True):
         counts = cross_counts(labels, fit.labels)[:-1]

@@ -70,9 +70,11 @@ def _without_copies(values: np.ndarray) -> np.ndarray:
     """The rows to count. Copies that chance cannot explain would make a peak of every row."""
     cells, rows = np.nan_to_num(values, nan=np.inf), np.arange(values.shape[1])
     firsts = np.sort(np.unique(cells, axis=1, return_index=True)[1])
+    if len(firsts) >= len(rows) / 2:
+        return rows
     shares = [np.unique(column, return_counts=True)[1] / len(rows) for column in cells]
     chance = np.prod([np.square(column).sum() for column in shares])
-    return firsts if len(firsts) < len(rows) / 2 and chance * len(rows) < 0.1 else rows
+    return firsts if chance * len(rows) < 0.1 else rows
 
 
 class Terrain:
