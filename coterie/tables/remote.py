@@ -38,7 +38,7 @@ def public_name(address: str) -> str:
     return re.sub(r"://.*@", "://", re.sub(r"[?#][^@]*$|\?\w+=.*", "", address))
 
 
-def scrub(error: BaseException, url: str) -> str:
+def scrub(error: BaseException | str, url: str) -> str:
     """A library's message without the credentials of the URL, in any spelling."""
     text = " ".join(str(error).split()) or type(error).__name__
     login = re.search(r"://([^:@/]*):?(.*)@", url)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pyarrow as pa
 import sqlalchemy
@@ -31,9 +32,10 @@ def connect(url: str, action: str) -> Iterator[sqlalchemy.Connection]:
         cause = getattr(error, "orig", error)
         is_lost = getattr(error, "connection_invalidated", False) or _is_transient(cause)
         if is_lost or not is_connected:
+            headline = str(cause).partition("\n")[0]  # Later lines may quote a row.
             raise SetupError(
                 "connection",
-                f"{action}: the connection to the database failed ({scrub(cause, url)}). "
+                f"{action}: the connection to the database failed ({scrub(headline, url)}). "
                 "Check the URL and try again.",
             ) from None
         problem = f"{action}: the database refused: {scrub(cause, url)}"
@@ -70,8 +72,24 @@ def _engine(url: str) -> sqlalchemy.Engine:
         ) from None
 
 
+def absent_file(url: str) -> Path | None:
+    """The file that a SQLite URL names, if there is none yet. Connecting would create it."""
+    with suppress(exc.ArgumentError, ValueError):  # `connect` explains a URL that is unreadable.
+        parts = sqlalchemy.make_url(url)
+        if parts.get_backend_name() == "sqlite" and parts.database not in (None, "", ":memory:"):
+            file = Path(str(parts.database))
+            return None if "uri" in parts.query or file.exists() else file
+    return None
+
+
 @contextmanager
 def reading_only(url: str) -> Iterator[sqlalchemy.Connection]:
+    if file := absent_file(url):
+        raise DataError(
+            "unreadable",
+            f"{_NAME}: there is no database file {file.absolute()}. Check the URL: an absolute "
+            "path takes four slashes, as in sqlite:////data/shop.db.",
+        )
     with connect(url, _NAME) as connection:
         if connection.dialect.name == "postgresql":
             connection.execution_options(postgresql_readonly=True)

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 
 from coterie.schemas.errors import DataError
 from coterie.schemas.text import listed, quoted
-from coterie.tables.read.database import connect
+from coterie.tables.read.database import absent_file, connect
 from coterie.tables.write.files import HISTORY_TYPES, RESULT_TYPES, assignment_chunks
 from coterie.tables.write.ownership import Publications
 from coterie.tables.write.systems import Statement, System, not_atomic, run, system_of
@@ -35,6 +35,8 @@ class TableTarget:
         return f"database table {self.table}"
 
     def check(self, own: Publications, id_column: str) -> None:
+        if (file := absent_file(self.url)) and file.parent.is_dir():
+            return
         with self._connected() as publisher:
             publisher.check([id_column, *RESULT_TYPES], own)
 
@@ -63,7 +65,11 @@ class TablePublisher:
     def check(self, names: Sequence[str], own: Publications) -> sql.Table | None:
         """Refuse a table that must be left alone. Gives it, if it exists, with its `names`."""
         wanted, inspector = self._definition(names), sql.inspect(self.connection)
-        if not inspector.has_table(wanted.name, wanted.schema):
+        exists = inspector.has_table(wanted.name, wanted.schema)
+        if why := self.system.why_not_writable(self.connection, wanted, exists):
+            problem = f"publish: the table {quoted(self.target.table)} cannot be written, as {why}."
+            raise DataError("not_writable", problem)
+        if not exists:
             return None
         existing = [column["name"] for column in inspector.get_columns(wanted.name, wanted.schema)]
         # Snowflake and Oracle give CUSTOMER_ID back as customer_id.
@@ -75,9 +81,7 @@ class TablePublisher:
                 f"{listed(names)}, so it was left alone. Publish to another table.",
             )
         table = self._definition(names, spelled)
-        if self.system.why_not_atomic and (
-            why := self.system.why_not_atomic(self.connection, table)
-        ):
+        if why := self.system.why_not_atomic(self.connection, table):
             raise not_atomic(quoted(self.target.table), why)
         own.check(self._text_chunks(table, names[:5]), self.target.name)
         return table

@@ -11,6 +11,7 @@ import sqlalchemy as sql
 from sqlalchemy.ext.compiler import compiles
 
 from coterie.schemas.errors import DataError
+from coterie.schemas.text import quoted
 from coterie.tables.write import loading
 
 _EMPTY_COPY = "AS SELECT {columns} FROM {table} WHERE 1 = 0"
@@ -35,8 +36,10 @@ class System:
     narrows_text: bool = False
     """A column can turn the characters that it lacks into others, without an error."""
     table_options: dict[str, Any] = field(default_factory=dict)
-    why_not_atomic: Callable[[sql.Connection, sql.Table], str | None] | None = None
+    why_not_atomic: Callable[[sql.Connection, sql.Table], str | None] = lambda *_: None
     """Some of the system's tables cannot be changed in one step."""
+    why_not_writable: Callable[[sql.Connection, sql.Table, bool], str | None] = lambda *_: None
+    """What the account lacks. It is told whether the table exists."""
     staging_prefix: str = ""
 
     @property
@@ -96,7 +99,30 @@ def _databricks_format(connection: sql.Connection, table: sql.Table) -> str | No
     return None if found == "delta" else f"its format is {found}, not Delta"
 
 
-_POSTGRESQL = System(load=loading.copy_in, lock="SELECT pg_advisory_xact_lock({key})")
+def _postgres_obstacle(connection: sql.Connection, table: sql.Table, exists: bool) -> str | None:
+    ask, func = connection.scalar, sql.func
+    if ask(func.current_setting("transaction_read_only")) == "on":
+        return "the connection is read-only. Connect to a server that takes writes"
+    if not ask(func.has_database_privilege(func.current_database(), "TEMPORARY")):
+        return "the account may not create a temporary table. Grant it TEMPORARY on the database"
+    if exists:
+        name = connection.dialect.identifier_preparer.format_table(table).replace("%%", "%")
+        needed = ("SELECT", "INSERT", "DELETE")
+        lacking = ", ".join(p for p in needed if not ask(func.has_table_privilege(name, p)))
+        return f"the account lacks privileges on it. Grant it {lacking}" if lacking else None
+    schema = table.schema or ask(func.current_schema())
+    if not (schema and sql.inspect(connection).has_schema(schema)):
+        return "its schema does not exist. Create the schema first"
+    if not ask(func.has_schema_privilege(schema, "CREATE")):
+        return f"the account may not create it. Grant it CREATE on the schema {quoted(schema)}"
+    return None
+
+
+_POSTGRESQL = System(
+    load=loading.copy_in,
+    lock="SELECT pg_advisory_xact_lock({key})",
+    why_not_writable=_postgres_obstacle,
+)
 _MYSQL = System(
     lock="SELECT GET_LOCK('coterie_{key}', 86400)",
     narrows_text=True,

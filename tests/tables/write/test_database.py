@@ -8,6 +8,7 @@ import sqlalchemy
 
 from coterie.schemas.errors import DataError, SetupError
 from coterie.spec.delivery import Publish
+from coterie.tables.read.database import reading_only
 from coterie.tables.write import database, targets
 from coterie.tables.write.files import read_assignments, write_table
 from coterie.tables.write.ownership import Publications
@@ -71,8 +72,9 @@ def test_a_connection_lost_while_publishing_loses_nothing(postgres, run_file, mo
     publish(run_file(1), TARGET)
     cut = "select pg_terminate_backend(pid, 5000) from pg_stat_activity where query ~ '^COPY'"
     midway(monkeypatch, lambda: postgres(cut), database)
-    with pytest.raises(SetupError, match="connection"):
+    with pytest.raises(SetupError, match="connection") as lost:
         publish(run_file(2, rows=50), TARGET)
+    assert "CONTEXT" not in str(lost.value)
     assert postgres(COUNT) == [(3, 1, 1)]
     publish(run_file(2, rows=50), TARGET)
     assert postgres(COUNT) == [(50, 2, 2)]
@@ -159,3 +161,39 @@ def test_a_system_without_an_atomic_step_is_refused_before_connecting(scheme, mo
     monkeypatch.setattr(database, "connect", lambda *_: pytest.fail("it connected"))
     with pytest.raises(DataError, match="Nothing was written. Publish a Parquet file"):
         database.TableTarget(f"{scheme}://", "segments").check(Publications(), "id")
+
+
+def test_checking_or_reading_creates_no_sqlite_file(tmp_path):
+    url = f"sqlite:///{tmp_path}/absent.db"
+    database.TableTarget(url, "segments").check(Publications(), "id")
+    with pytest.raises(DataError, match="no database file .*absent.db"), reading_only(url):
+        pytest.fail("it connected")
+    with pytest.raises(SetupError, match="unable to open"):
+        database.TableTarget(f"sqlite:///{tmp_path}/no/db", "segments").check(Publications(), "id")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_check_names_what_the_account_lacks(postgres):
+    postgres("create user guest password 'pw'")
+    guest = postgres.engine.url.set(username="guest", password="pw")
+
+    def check(url=guest):
+        address = url.render_as_string(hide_password=False)
+        database.TableTarget(address, "crm.Top 5%").check(Publications(), "id")
+
+    table, columns = 'crm."Top 5%%"', "id text, segment int, label text, margin real, flags text"
+    postgres("revoke temporary on database postgres from public")
+    for problem, cure in [
+        ("Grant it TEMPORARY", "grant temporary on database postgres to public"),
+        ("schema does not exist", "create schema crm; grant usage on schema crm to guest"),
+        ('CREATE on the schema "crm"', f"create table {table} ({columns})"),
+        ("Grant it SELECT, INSERT, DELETE", f"grant select, insert on {table} to guest"),
+        ("Grant it DELETE", f"grant delete on {table} to guest"),
+    ]:
+        with pytest.raises(DataError, match=problem):
+            check()
+        postgres(cure)
+    check()
+    with pytest.raises(DataError, match="read-only"):
+        check(guest.set(query={"options": "-c default_transaction_read_only=on"}))
+    postgres("drop schema crm cascade")
