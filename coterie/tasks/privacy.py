@@ -6,6 +6,23 @@ from contextlib import contextmanager
 from coterie.schemas.errors import CoterieError, StoreError
 from coterie.store.cloud import BucketError
 
+# Errors about credentials, connections and places. Their messages hold no cell and no password.
+_WITHOUT_DATA = {
+    "cannot_write",
+    "connection",
+    "foreign_table",
+    "foreign_target",
+    "invalid_url",
+    "missing_extra",
+    "name_taken",
+    "no_secret",
+    "not_atomic",
+    "not_writable",
+    "spec_unreadable",
+    "unknown_protocol",
+    "variable_unset",
+}
+
 
 class Withheld(Exception):
     """Stands in for `error` while it passes through Prefect."""
@@ -15,12 +32,13 @@ class Withheld(Exception):
         self.error = error
 
     def __str__(self) -> str:
-        if isinstance(self.error, StoreError | BucketError):  # These name only paths and runs.
+        code = self.error.code if isinstance(self.error, CoterieError) else None
+        if code in _WITHOUT_DATA or isinstance(self.error, StoreError | BucketError):
             return str(self.error)
-        code = f" ({self.error.code})" if isinstance(self.error, CoterieError) else ""
         return (
-            f"{type(self.error).__name__}{code}. Its message may quote the data, so it is shown "
-            "only where the flow ran; `coterie check SPEC` lists problems in a spec or table."
+            f"{type(self.error).__name__}{f' ({code})' if code else ''}. Its message may quote the "
+            "data, so it is only in the output of the worker or command that ran the flow. "
+            "`coterie check SPEC` lists problems in a spec or table."
         )
 
     __repr__ = __str__
