@@ -46,13 +46,15 @@ def refresh(
     override_by: str | None = None,
     override_reason: str | None = None,
     data: str | None = None,
+    as_of: date | None = None,
 ) -> Refreshed:
     """Assign a spec's table, or `data`, with the live model, and keep it, propose a refit or hold.
 
-    To release a hold that is real change, say who does so and why.
+    To release a hold that is real change, say who does so and why. `as_of` is the day up to which
+    an order log is read.
     """
     started, override = now(), Override.requested(override_by, override_reason)
-    declared = read_spec(spec, data)
+    declared = read_spec(spec, data, as_of)
     name = declared.name or default_name(Path(declared.data.path or "").name)
     tasks.require_store(store, name)
     study_store = open_store(store, declared.model_copy(update={"name": name}), spec)

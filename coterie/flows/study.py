@@ -1,7 +1,7 @@
 """The whole study, from a spec to a run folder."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from prefect.states import Failed, State
 
@@ -39,10 +39,15 @@ def unmet(run: RunFolder) -> State | None:
 
 
 @pipeline(alert=unmet)
-def study(spec: str, store: str = DEFAULT_STORE, data: str | None = None) -> RunFolder:
-    """Segment the table that a spec names, or `data`, and store the run with its report."""
+def study(
+    spec: str, store: str = DEFAULT_STORE, data: str | None = None, as_of: date | None = None
+) -> RunFolder:
+    """Segment the table that a spec names, or `data`, and store the run with its report.
+
+    `as_of` is the day up to which an order log is read.
+    """
     started = now()
-    declared = read_spec(spec, data)
+    declared = read_spec(spec, data, as_of)
     dataset = read_table(declared)  # and check it against the schema
     return run_study(dataset, declared, open_store(store, dataset.spec, spec), started)
 

@@ -1,5 +1,7 @@
 """Tasks that read the spec and its table."""
 
+from datetime import date
+
 import pandas as pd
 from prefect.context import FlowRunContext
 
@@ -14,9 +16,10 @@ from coterie.tasks.secrets import secret_url
 
 
 @step("Read the spec")
-def read_spec(source: str, data: str | None = None) -> Spec:
+def read_spec(source: str, data: str | None = None, as_of: date | None = None) -> Spec:
     given = handover.get() or Handover()
-    spec, given.frame = request(*given.settings or (source, {"data": data}))
+    settings = {"data": data} | ({"as_of": as_of} if as_of else {})
+    spec, given.frame = request(*given.settings or (source, settings))
     check_report_settings(spec)
     if spec.name and (context := FlowRunContext.get()) and context.flow and context.flow_run:
         action = context.flow.name.removeprefix("coterie ")
