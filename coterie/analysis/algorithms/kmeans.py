@@ -22,6 +22,8 @@ _BLOCK = 256
 @dataclass(frozen=True)
 class KMeans(Method):
     starts: int = 25
+    tolerance: float = 0.0
+    """The best start ends when a step gains less than this share of the objective."""
 
     algorithm = "kmeans"
     family = "k-means"
@@ -45,7 +47,7 @@ class KMeans(Method):
     def _best_start(self, values: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
         _, best, labels = min(_runs(values, k, self.starts, rng), key=lambda run: run[0])
         if self.starts > 1:
-            _lloyd(values, best, labels, 0.0)
+            _lloyd(values, best, labels, self.tolerance)
         return best
 
     def _label(self, space: Space, centres: np.ndarray) -> Fit:
@@ -55,7 +57,7 @@ class KMeans(Method):
         return Fit(self, labels, objective, {"starts": self.starts}, centres[used])
 
     def quick(self) -> Method:
-        return KMeans(min(self.starts, 2))
+        return KMeans(min(self.starts, 2), _FINE)
 
     def extend(self, fit: Fit, sample: Space, everything: Space) -> Fit:
         if len(everything) == len(sample):
@@ -97,8 +99,18 @@ def _runs(
 def _squares_to(values: np.ndarray, start: int, centre: np.ndarray, out: np.ndarray) -> None:
     for c in range(len(out)):
         out[c] = 0
-    for j in range(len(values)):
-        cells, at = values[j, start : start + len(out)], np.float32(centre[j])
+    stop, fours = start + len(out), len(values) // 4 * 4
+    # Four columns at a time, since reading and writing `out` costs more than the arithmetic.
+    for j in range(0, fours, 4):
+        w, x = values[j, start:stop], values[j + 1, start:stop]
+        y, z = values[j + 2, start:stop], values[j + 3, start:stop]
+        at_w, at_x = np.float32(centre[j]), np.float32(centre[j + 1])
+        at_y, at_z = np.float32(centre[j + 2]), np.float32(centre[j + 3])
+        for c in range(len(out)):
+            p, q, r, s = w[c] - at_w, x[c] - at_x, y[c] - at_y, z[c] - at_z
+            out[c] += p * p + q * q + r * r + s * s
+    for j in range(fours, len(values)):
+        cells, at = values[j, start:stop], np.float32(centre[j])
         for c in range(len(out)):
             out[c] += (cells[c] - at) * (cells[c] - at)
 

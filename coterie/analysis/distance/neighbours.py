@@ -22,14 +22,29 @@ def neighbour_distances(space: Space, rank: int) -> np.ndarray:
 def nearest_rows(space: Space, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The nearest other rows and their distances, nearest first: each (n_rows, count)."""
     matrix = space.matrix()
-    found = np.empty((len(space), count), np.intp)
-    for rows in spans(len(space), 256):
-        band = matrix[rows].copy()
-        np.fill_diagonal(band[:, rows], np.inf)
-        found[rows] = np.argpartition(band, count - 1, axis=1)[:, :count]
-    distances = np.take_along_axis(matrix, found, axis=1)
-    order = np.argsort(distances, axis=1, kind="stable")
-    return np.take_along_axis(found, order, axis=1), np.take_along_axis(distances, order, axis=1)
+    found = smallest(matrix, count + 1)
+    # A row is its own nearest, unless it has copies that come before it.
+    itself = found == np.arange(len(space))[:, None]
+    itself[:, -1] = ~itself[:, :-1].any(axis=1)
+    found = found[~itself].reshape(len(space), count)
+    return found, np.take_along_axis(matrix, found, axis=1)
+
+
+@njit(cache=True, nogil=True)
+def smallest(table: np.ndarray, count: int) -> np.ndarray:
+    """The positions of each line's `count` smallest cells, smallest first; ties go by position."""
+    found, cells = np.empty((len(table), count), np.int64), np.empty(count, table.dtype)
+    for row in range(len(table)):
+        line, positions, limit = table[row], found[row], table[row, 0]
+        for c in range(len(line)):
+            if c < count or line[c] < limit:
+                at = min(c, count - 1)
+                while at and cells[at - 1] > line[c]:
+                    cells[at], positions[at] = cells[at - 1], positions[at - 1]
+                    at -= 1
+                cells[at], positions[at] = line[c], c
+                limit = cells[-1]
+    return found
 
 
 def reachability_tree(space: Space, core: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

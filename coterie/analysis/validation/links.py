@@ -31,7 +31,7 @@ class Links:
         n, count = neighbours.shape
         self._space, self._rank = space, count // 2
         starts, ends = np.repeat(np.arange(n), count), neighbours.ravel()
-        mutual = np.isin(starts * n + ends, ends * n + starts) & (starts < ends)
+        mutual = (neighbours[ends] == starts[:, None]).any(axis=1) & (starts < ends)
         self._pairs, lengths = np.array([starts[mutual], ends[mutual]]), distances.ravel()[mutual]
         self._close = lengths <= distances[self._pairs, LINKS.closest - 1].min(axis=0)
         self._radii = distances[:, self._rank]

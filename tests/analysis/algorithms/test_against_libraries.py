@@ -19,6 +19,7 @@ from coterie.analysis.algorithms.hdbscan import Hdbscan
 from coterie.analysis.algorithms.hierarchical import grow
 from coterie.analysis.algorithms.kmeans import KMeans
 from coterie.analysis.algorithms.pam import Pam
+from coterie.analysis.distance.neighbours import nearest_rows
 from coterie.analysis.validation.agreement import ari, moved_share
 from tests.analysis.building import blobs, space
 
@@ -53,10 +54,27 @@ def test_kmeans_polished_on_all_rows_matches_scikit_learn(rng):
         assert KMeans().extend(fit, rows.head(2000), rows).objective == approx(exact, rel=0.01)
 
 
-def test_pam_in_blocks_matches_fasterpam(rng):
+def test_pam_on_a_large_table_matches_fasterpam(rng):
     rows = space(blobs([600, 500, 400], apart=3, columns=4)[0])
     for fit in Pam().fit(rows, [2, 3, 6], rng):
         assert fit.objective <= 1.01 * kmedoids.fasterpam(rows.matrix(), fit.k, random_state=0).loss
+
+
+def test_pam_on_a_large_table_ends_where_no_swap_gains(rng):
+    rows = space(blobs([500, 400, 300], apart=2, columns=6)[0])
+    for fit in Pam().fit(rows, [3, 7], rng):
+        further = kmedoids.fastpam1(rows.matrix(), fit.state.astype(np.uint64), max_iter=1)
+        assert further.loss == pytest.approx(fit.objective, rel=1e-5)
+
+
+def test_nearest_rows_are_those_of_a_full_sort_even_among_copies(rng):
+    rows = space(rng.integers(4, size=(200, 2)).astype(float))
+    matrix = rows.matrix() + np.diag(np.full(200, np.inf))
+    for count in (1, 5, 40, 199):
+        expected = np.argsort(matrix, axis=1, kind="stable")[:, :count]
+        found, distances = nearest_rows(rows, count)
+        assert (found == expected).all()
+        assert (distances == np.take_along_axis(matrix, expected, axis=1)).all()
 
 
 def test_dbscan_matches_scikit_learn(rng):
