@@ -80,6 +80,10 @@ def section_of(setting: dict, schema: dict) -> tuple[str, dict] | None:
     return None
 
 
+def spelled(value: object) -> str:
+    return json.dumps(value) if str(value).isspace() else str(value).replace("|", r"\|")
+
+
 def describe(setting: dict) -> str:
     option = next(options_of(setting))
     if option.get("type") == "array":
@@ -87,7 +91,7 @@ def describe(setting: dict) -> str:
     if option.get("type") == "object":
         return "mapping"
     if "enum" in option:
-        words = ", ".join(f"`{value}`" for value in option["enum"])
+        words = ", ".join(f"`{spelled(value)}`" for value in option["enum"])
     else:
         bounds = [f"{sign} {option[key]:,.12g}" for key, sign in BOUNDS.items() if key in option]
         words = f"{WORDS.get(option['type'], option['type'])} {', '.join(bounds)}".strip()

@@ -109,7 +109,7 @@ class Feature(Settings):
     """A blank means "not ticked". Where every box of a question is blank, it was not answered."""
     column: str | None = None
     """The column that the feature is a part of; needs `separator` or `position`."""
-    separator: Literal[";", "|", ",", "/", "+", " "] | None = None
+    separator: Literal[";", "|", ",", "/", "+", " ", "\n"] | None = None
     """The mark between the choices in a cell of `column`. The choice to look for is `present`."""
     position: int | None = Field(None, ge=1)
     """Which number to take from each vector in `column`, counted from 1."""

@@ -123,9 +123,13 @@ class _Input:
     def _is_chosen(self, mark: str) -> str:
         """Whether the feature's choice is among those in the cell."""
         tight, choice = self.alias, str(self.feature.present)
-        passed_over = dict.fromkeys(LIST_MARKS, "") | {f"{mark} ": mark, f" {mark}": mark}
-        for old, new in passed_over.items():
-            tight = f"REPLACE({tight}, {literal(old)}, {literal(new)})"
+        passed_over = dict.fromkeys(LIST_MARKS, "")
+        if mark == "\n":
+            # An editor may change a line break in a literal, so a mark that is gone stands in.
+            passed_over |= {"\r": "", "\n": (mark := LIST_MARKS[0])}
+        for old, new in (passed_over | {f"{mark} ": mark, f" {mark}": mark}).items():
+            found = literal(old) if old.isprintable() else f"CHR({ord(old)})"
+            tight = f"REPLACE({tight}, {found}, {literal(new)})"
             choice = choice.replace(old, new)
         return " OR ".join(
             f"POSITION({literal(mark + text + mark)} IN ('{mark}' || {tight} || '{mark}')) > 0"

@@ -364,3 +364,17 @@ def test_mysqls_bits_are_read_and_exported_alike(mysql_url, monkeypatch):
     expected = assign_dataset(model, dataset)["segment"]
     assert [segment for _, segment in sorted(found)] == expected.tolist()
     assert expected.nunique() == 4
+
+
+def test_choices_on_lines_of_their_own_are_read_as_those_between_semicolons(database):
+    dialect, run = database
+    frame, options = questionnaire(0)
+    features = {o: {"column": "drinks", "separator": ";", "present": o} for o in options}
+    model, dataset = fit({"features": features}, frame)
+    lines = {o: f.model_copy(update={"separator": "\n"}) for o, f in dataset.spec.features.items()}
+    spec = dataset.spec.model_copy(update={"features": lines})
+    frame["drinks"] = frame["drinks"].str.replace(";", "\r\n", n=1).str.replace(";", "\n")
+    found = run(frame, export_sql(model, spec, dialect, "my table", dataset.reading))
+    expected = assign_dataset(model, dataset)["segment"]
+    assert found.sort_values(ID)["segment"].tolist() == expected.tolist()
+    assert expected.nunique() > 3
