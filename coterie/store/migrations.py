@@ -1,14 +1,20 @@
 """Bringing the stored records of earlier releases up to date as they are read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
 from typing import Any
 
+from coterie.schemas.audit import APPROVED, LogEntry
 from coterie.schemas.model import Model
 from coterie.schemas.record import Record
 from coterie.schemas.result import Result
+from coterie.spec.delivery import Publish
+from coterie.spec.settings import Spec
 
 Fields = dict[str, Any]
 
+_FIRST_RELEASE = "0.1.0"
 # In version 1, a model that a refresh carried on had this for its algorithm, after its family.
 _CONTINUED = "continued"
 _ALGORITHMS_BY_FAMILY = {
@@ -67,15 +73,6 @@ _STEPS: dict[tuple[type[Record], int], Callable[[Fields], None]] = {
 }
 
 
-def with_named_by(result: Result, labels: Mapping[int, str]) -> Result:
-    """A result of version 1, which did not say who gave a name, with the `labels` of its spec."""
-    segments = [
-        s.model_copy(update={"named_by": "person"}) if labels.get(s.id) == s.label else s
-        for s in result.segments
-    ]
-    return result.model_copy(update={"segments": segments})
-
-
 def current_version(kind: type[Record]) -> int:
     return int(kind.model_fields["schema_version"].default)
 
@@ -87,3 +84,30 @@ def migrate(kind: type[Record], fields: Fields) -> Fields:
             step(fields)
         fields["schema_version"] = version + 1
     return fields
+
+
+# What release 0.1.0 left out of a record, and another of the run's files holds.
+
+
+def with_named_by(result: Result, spec: Callable[[], Spec]) -> Result:
+    """It did not say who gave a name. Those that its spec's `labels` hold came from a person."""
+    if result.run.version != _FIRST_RELEASE:
+        return result
+    labels = spec().labels
+    segments = [
+        s.model_copy(update={"named_by": "person"}) if labels.get(s.id) == s.label else s
+        for s in result.segments
+    ]
+    return result.model_copy(update={"segments": segments})
+
+
+def unlogged_target(entry: LogEntry, spec: Callable[[], Spec | None]) -> Publish | None:
+    """Its log named no target. A refresh used its own spec's, but an approval's cannot be told."""
+    own = None if entry.event == APPROVED else spec()
+    return own.publish if own else None
+
+
+def may_guard_too_many_ids(assignments: Path) -> bool:
+    """It put an apostrophe before more ids than need one. Writing the rows again drops those."""
+    with assignments.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+        return text.find(b"'") >= 0

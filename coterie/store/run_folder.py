@@ -136,8 +136,7 @@ class RunFolder:
         return parse_spec(YAML(typ="safe").load(self.manifest.declared_spec))
 
     def result(self) -> Result:
-        result, is_first_release = self.record(Result, RESULT), READING not in self.manifest.files
-        return with_named_by(result, self.spec().labels) if is_first_release else result
+        return with_named_by(self.record(Result, RESULT), self.spec)
 
     def model(self) -> Model:
         return self.record(Model, MODEL)

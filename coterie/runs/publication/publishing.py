@@ -6,7 +6,6 @@ In a bucket a slow writer may overwrite a later publication, so each looks at th
 when it has written, and sends whatever has been logged since.
 """
 
-import mmap
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from coterie.spec.delivery import Publish
 from coterie.spec.settings import Spec
 from coterie.spec.table import Data, Place
 from coterie.store.files import hash_file
+from coterie.store.migrations import may_guard_too_many_ids, unlogged_target
 from coterie.store.races import Overtaken
 from coterie.store.run_folder import ASSIGNMENTS, RUNS
 from coterie.store.study_store import UNSENT, StudyStore, is_run_folder
@@ -190,8 +190,9 @@ def _place_of(entry: LogEntry, study_store: StudyStore) -> Publish | None:
     if "target" in entry.details:
         return Publish.model_validate(entry.details["target"])
     run = str(entry.run)
-    is_own = entry.event != APPROVED and study_store.has_run(run)
-    return study_store.run(run).spec().publish if is_own else None
+    return unlogged_target(
+        entry, lambda: study_store.run(run).spec() if study_store.has_run(run) else None
+    )
 
 
 def _open(place: Publish, secrets: Secrets) -> "Target":
@@ -246,10 +247,7 @@ def _check_place(study_store: StudyStore, data: Data, place: Publish, secrets: S
 
 
 def _copy_with_true_ids(source: Path, copy: Path) -> None:
-    """A run of release 0.1.0 put an apostrophe before more ids than need one."""
-    with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        has_apostrophe = text.find(b"'") >= 0
-    if has_apostrophe:
+    if may_guard_too_many_ids(source):
         from coterie.tables.write.files import assignment_chunks, write_chunks
 
         write_chunks(assignment_chunks(source), copy)
