@@ -40,12 +40,10 @@ def revise(
         The table that the run studied, if the run did not keep its rows.
     """
     from coterie import api
-    from coterie.runs.revision.record import about_older_rows
 
     merged, labels = None if merge is None else _ids(merge), _labels(label or [])
     with terminal.progress():
         done = api.load(run_dir).revise(k=k, merge=merged, split=split, labels=labels, data=data)
-    terminal.warn(about_older_rows(done.folder))
     return study_reply(done, json=json)
 
 

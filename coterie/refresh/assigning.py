@@ -1,6 +1,7 @@
 """Today's assignments as a refresh publishes them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from coterie.refresh.baseline import Baseline
-from coterie.refresh.moves import keep_values
 from coterie.runs.applying.assigning import assign_dataset
 from coterie.runs.applying.lapsed import lapsed_parts
 from coterie.runs.applying.stickiness import Stickiness
 from coterie.runs.publication.history_columns import history_columns
 from coterie.runs.publication.matching import Assigned, Turnover
 from coterie.runs.storing.counting import write_parts
+from coterie.runs.storing.inputs import write_input
 from coterie.schemas.counts import Counts
 from coterie.schemas.dataset import Dataset
 from coterie.tables.intake import iter_batches
@@ -44,5 +45,9 @@ def write_today(
     for at, part in enumerate(parts):
         parts[at] = part.join(history[start : start + len(part)].set_axis(part.index))
         start += len(part)
-    keep_values(dataset, draft)
+    if dataset.spec.keep_input and not dataset.partitions:
+        # Only a study is revised, so nothing would read the look back.
+        write_input(
+            replace(dataset, log=dataset.log and replace(dataset.log, lookback=None)), draft
+        )
     return turnover, write_parts(parts, draft)

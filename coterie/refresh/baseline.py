@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
 
-from coterie.runs.publication.history_columns import adds_history, last_assigned, renames
+from coterie.runs.publication.history_columns import adds_history, has_own_rows, last_assigned
 from coterie.runs.publication.matching import Assigned
 from coterie.schemas.audit import APPROVED, LogEntry, now
 from coterie.schemas.record import Finding
@@ -35,16 +35,23 @@ def a_year_before(entries: list[LogEntry], today: datetime) -> LogEntry | None:
 
 
 def needed_runs(study_store: StudyStore) -> set[str]:
-    """The runs whose rows make up what is published, and those of the next month last year."""
-    logged, needed = study_store.publications(), set()
-    for entry in reversed(logged):
+    """The runs whose rows make up what is published."""
+    needed = set()
+    for entry in reversed(study_store.publications()):
         needed.add(str(entry.run))
         if not adds_history(entry):
             break
-    for entry in logged:
-        if -HALF_A_MONTH <= moment_of(entry) + YEAR - moment_of(logged[-1]) <= 3 * HALF_A_MONTH:
-            needed.add(str(entry.run))
     return needed
+
+
+def needed_snapshots(study_store: StudyStore) -> set[str]:
+    """The runs that a coming refresh will take for the same month last year."""
+    logged = study_store.publications()
+    return {
+        str(entry.run)
+        for entry in logged
+        if moment_of(logged[-1]) - moment_of(entry) <= YEAR + HALF_A_MONTH
+    }
 
 
 class Baseline:
@@ -56,8 +63,7 @@ class Baseline:
         self.entries = study_store.entries()
         self._logged = [entry for entry in self.entries if entry.published]
         stored = set(study_store.run_ids())
-        # An approval of new names publishes the table before it again.
-        tables = [entry for entry in self._logged if not renames(entry)]
+        tables = list(filter(has_own_rows, self._logged))
         self._stored = [entry for entry in tables if entry.run in stored]
         self._runs: dict[str | None, RunFolder] = {live.id: live}
         self._snapshots: dict[str, Snapshot] = {}

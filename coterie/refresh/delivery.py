@@ -68,7 +68,7 @@ def store_refresh(
     draft: Path,
 ) -> RunFolder:
     if record.decision == "held":
-        for name in (run_folder.ASSIGNMENTS, run_folder.VALUES):
+        for name in (run_folder.ASSIGNMENTS, run_folder.INPUT):
             (draft / name).unlink(missing_ok=True)
     if drift:
         write_text(draft / run_folder.SNAPSHOT, drift.snapshot.model_dump_json())

@@ -12,7 +12,7 @@ from dateutil.easter import easter
 
 from coterie.refresh.baseline import Baseline
 from coterie.refresh.limits import LOG
-from coterie.runs.publication.history_columns import day_of
+from coterie.runs.publication.latest_rows import day_of
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.events import LogDays
 from coterie.schemas.refresh import Reason

@@ -1,18 +1,16 @@
 """Who has moved where since the last publication, and how much value moved with them."""
 
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet
 
 from coterie.runs.publication.matching import UNKNOWN, Turnover
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.disclosure import FEWEST_SHOWN
 from coterie.schemas.refresh import MoveKind, Movers
-from coterie.store.run_folder import INPUT, VALUES, RunFolder
+from coterie.store.run_folder import INPUT, RunFolder
 
 
 def todays_values(dataset: Dataset) -> np.ndarray | None:
@@ -23,17 +21,10 @@ def todays_values(dataset: Dataset) -> np.ndarray | None:
     )
 
 
-def keep_values(dataset: Dataset, draft: Path) -> None:
-    """For the next refresh: a customer who has lapsed by then has no value left to count."""
-    if dataset.spec.keep_input and (values := todays_values(dataset)) is not None:
-        table = pa.table({dataset.spec.profile.value: values})
-        pyarrow.parquet.write_table(table, draft / VALUES, use_dictionary=False)
-
-
 def kept_values(run: RunFolder, name: str | None) -> np.ndarray | None:
     """The column `name` as it was for a study or a refresh, if that kept it."""
-    for file in filter(run.has, (VALUES, INPUT)):
-        with pyarrow.parquet.ParquetFile(run.file(file)) as parquet:
+    if run.has(INPUT):
+        with pyarrow.parquet.ParquetFile(run.file(INPUT)) as parquet:
             if name in parquet.schema_arrow.names:
                 return parquet.read([name]).column(0).to_numpy()
     return None

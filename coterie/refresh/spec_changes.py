@@ -4,7 +4,17 @@ from coterie.runs.audit.comparing import changes
 from coterie.spec.settings import Spec
 from coterie.store.run_folder import RunFolder
 
-AT_ONCE = ("name", "data", "as_of", "population", "refresh", "publish", "report", "compute")
+AT_ONCE = (
+    "name",
+    "data",
+    "as_of",
+    "population",
+    "refresh",
+    "publish",
+    "report",
+    "compute",
+    "keep_input",
+)
 """Sections that have no bearing on a segment."""
 SAME_MODEL = ("labels", "require", "sensitivity")
 """Sections that call for a new study, but not for a new model."""

@@ -10,7 +10,6 @@ import coterie
 from coterie.api import verify
 from coterie.cli import invoke
 from coterie.flows.revise import revise as flow
-from coterie.runs.revision.record import about_older_rows
 from coterie.schemas.errors import CoterieError
 from coterie.store.study_store import StudyStore
 from coterie.tasks.handover import Handover, handover
@@ -150,11 +149,10 @@ def test_a_revision_outlasts_later_months_and_a_new_group(shop):
     first, later = shop.open(), quiet(three_groups())
     shop.refresh(later)
     revised = revise(revise(first, merge=[1, 2]), labels={1: "Small", 3: "Top"})
-    assert "coterie refresh" in about_older_rows(revised.folder)[0]
     assert revised.approve(by="Test").warnings == []
-    assert shop.refresh(later).decision == "kept"
     published = segments(shop.published)
     assert set(published.index) == set(later["id"])
+    assert shop.refresh(later).decision == "kept" and segments(shop.published).equals(published)
     grown = coterie.load(shop.refresh(with_group(later, 20, 50)).run_dir)
     assert {1: "Small", 3: "Top"}.items() < names(grown).items() and max(names(grown)) == 4
     assert segments(grown.path)[later["id"]].equals(published)

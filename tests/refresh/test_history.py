@@ -1,5 +1,7 @@
 """What a published file says of each row's past, and stickiness."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,6 @@ import coterie
 from coterie import api
 from coterie.analysis.prepare.features import prepare
 from coterie.runs.publication.publishing import republish
-from coterie.runs.revision.record import about_older_rows
 from coterie.store.study_store import StudyStore
 from tests.commands import three_groups
 from tests.flows.test_revise import revise
@@ -88,7 +89,6 @@ def test_new_names_are_put_on_the_last_published_rows(shop):
     last = refreshed(shop, "2099-01-31", BASE[30:])
     before, live = published(shop), StudyStore.named(shop.store, "shop").live()
     renamed = revise(coterie.load(live.path), labels={2: "Regulars"})
-    assert not about_older_rows(renamed.folder)
     for _ in range(2):
         renamed.approve(by="Test")
         expected = before.assign(label=before["label"].mask(before["segment"] == "2", "Regulars"))
@@ -102,3 +102,34 @@ def test_new_names_are_put_on_the_last_published_rows(shop):
     assert (outcome.decision, outcome.left) == ("kept", 45)
     assert outcome.details.history[:-1] == last.details.history
     assert "Regulars" in set(published(shop)["label"])
+
+
+def test_a_late_approval_assigns_the_last_published_rows_and_a_rollback_its_own(shop):
+    study_store, frame = StudyStore.named(shop.store, "shop"), BASE[30:].copy()
+    live = coterie.load(study_store.live().path)
+    # Halfway between two groups, so that some stay in a segment that is not their nearest.
+    centres = BASE.groupby("group")[["spend", "visits"]].mean()
+    frame.loc[30:39, ["spend", "visits"]] += (centres.loc[1] - centres.loc[0]) * 0.52
+    refreshed(shop, "2099-01-31", frame, refresh={"stickiness": 0.3})
+    before, merged = published(shop), revise(live, merge=[2, 3])
+    assert before["flags"].str.contains("sticky").any()
+    for _ in range(2):
+        assert merged.approve(by="Test").warnings == []
+        rows = published(shop)
+        assert rows["segment"].equals(before["segment"].replace("3", "2"))
+        assert set(rows["as_of"]) == {"2099-01-31"}
+    shop.published.unlink()
+    republish(study_store, secrets=lambda _: None)
+    assert published(shop).equals(rows) and api.verify(merged.path).ok
+    outcome = refreshed(shop, "2099-02-28", frame[45:])  # Too few beside the study's own rows.
+    assert (outcome.decision, outcome.left) == ("kept", 45)
+    live.approve(by="Test")
+    assert len(published(shop)) == len(BASE)
+
+
+def test_a_late_approval_warns_if_the_last_rows_were_not_kept(shop):
+    live = coterie.load(StudyStore.named(shop.store, "shop").live().path)
+    outcome = refreshed(shop, "2099-01-31", BASE[30:], keep_input=False)
+    assert outcome.decision == "kept" and not list(Path(outcome.run_dir).glob("*.parquet"))
+    (warning,) = revise(live, merge=[2, 3]).approve(by="Test").warnings
+    assert "2099-01-31" in warning and len(published(shop)) == len(BASE)

@@ -24,10 +24,10 @@ from coterie.tables.write.files import assignment_chunks
 def explain_id(run: RunFolder, id: str, table: Table, *, secrets: Secrets) -> Explanation:
     """Explain a row of `table`, or by default of the run's own data, which must be unchanged."""
     spec, id, fitted = run.spec(), id.strip(), run.fitted()
-    kept = kept_input(run) if table is None else None
-    if kept:
+    as_of, sticky = (spec.as_of, Stickiness.used_by(run)) if table is None else (None, OFF)
+    if table is None and (kept := kept_input(run)):
         own, reading = reading_of_kept(spec, fitted)
-        if found := _explained(fitted, iter_batches(own, reading, kept, as_of=spec.as_of), id, OFF):
+        if found := _explained(fitted, iter_batches(own, reading, kept, as_of=as_of), id, sticky):
             return found
     recorded = _recorded(run, id) if table is None else []
     if table is None and not recorded:
@@ -35,7 +35,6 @@ def explain_id(run: RunFolder, id: str, table: Table, *, secrets: Secrets) -> Ex
     if table is None and not (spec.data.path or spec.data.has_url):
         raise DataError("no_data", "The run was made from a data frame. Give it as data (--data).")
     url = secrets(spec.data) if table is None else None
-    as_of, sticky = (spec.as_of, Stickiness.used_by(run)) if table is None else (None, OFF)
     batches = iter_batches(spec, fitted.reading(), table, url=url, as_of=as_of)
     found = _explained(fitted, batches, id, sticky)
     if recorded and not found:

@@ -34,14 +34,15 @@ def replay(
     if ASSIGNMENTS not in run.manifest.files:
         return checked.plus(notes=["The run assigned no rows, so there is nothing to replay."])
     spec, kept = run.spec(), kept_input(run) if data is None else None
-    table, no_refit = kept or data, _why_not_refitted(run)
+    table, no_refit, sticky = kept or data, _why_not_refitted(run), Stickiness.used_by(run)
     try:
         if no_refit and kept and (studied := kept_dataset(run)):
-            write_parts([assign_dataset(run.model(), studied), *lapsed_parts(studied)], scratch)
+            model = run.fitted().model()
+            assigned = sticky.applied(model, studied.frame, assign_dataset(model, studied))
+            write_parts([assigned, *lapsed_parts(studied)], scratch)
             assignments, digest = scratch / ASSIGNMENTS, studied.digest
         elif no_refit:
             assignments, url = scratch / ASSIGNMENTS, secrets(spec.data) if table is None else None
-            sticky = Stickiness.used_by(run)
             assign_file(run, table, assignments, url=url, as_of=spec.as_of, sticky=sticky)
             digest = load_later(
                 spec, run.fitted().reading(), table, url=url, as_of=spec.as_of
@@ -62,7 +63,8 @@ def replay(
             "Give the table as it was then with --data."
         )
     rows = movement(run.file(ASSIGNMENTS), assignments)
-    sampled = kept and any(finding.code == "sampled_table" for finding in run.result().findings)
+    is_study = run.manifest.kind == STUDY
+    sampled = kept and is_study and any(f.code == "sampled_table" for f in run.result().findings)
     if sampled:
         notes.append(
             f"The run kept only the rows that it was fitted on, not the other {rows.only_a:,}."

@@ -73,8 +73,8 @@ def approve(
         approvals = [old for old in entries if old.event == APPROVED]
         target, warnings = target_for(run, study_store)
         warnings += _about_ids(run, entry, approvals, study_store) + _about_rejection(run, entries)
-        details = approval_details(run, study_store)
-        if warnings:
+        details, about_rows = approval_details(run, study_store)
+        if warnings := warnings + about_rows:
             details["warning"] = " ".join(warnings)
         entry = entry.model_copy(update={"details": details})
         entry, place = publish(study_store, entry, target, secrets=secrets)

@@ -1,5 +1,6 @@
 """The columns that a publication adds to assignments: where each row was, and since when."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import JsonValue
 
+from coterie.runs.publication.latest_rows import assign_rows_of, can_assign, day_of, newer_refresh
 from coterie.runs.publication.matching import (
     AS_OF,
     ENTERED_ON,
@@ -27,7 +29,7 @@ from coterie.store.run_folder import ASSIGNMENTS, RunFolder
 from coterie.store.study_store import StudyStore
 from coterie.tables.write.files import assignment_chunks, write_chunks
 
-RENAMES = "renames"
+RENAMES, ROWS_OF = "renames", "rows_of"
 
 
 def history_columns(turnover: Turnover, as_of: date) -> pa.Table:
@@ -46,24 +48,34 @@ def history_columns(turnover: Turnover, as_of: date) -> pa.Table:
     )
 
 
-def day_of(run: RunFolder) -> date:
-    """The day that a run's assignments describe."""
-    return run.spec().as_of or run.manifest.started.date()
+def approval_details(
+    run: RunFolder, study_store: StudyStore
+) -> tuple[dict[str, JsonValue], list[str]]:
+    """Which rows an approval publishes, and a warning if they are older than the published ones.
 
-
-def approval_details(run: RunFolder, study_store: StudyStore) -> dict[str, JsonValue]:
-    """What an approval publishes: the run's rows, or the last published ones under new names."""
+    They are the last published rows under new names, a later refresh's, or else the run's own.
+    """
     logged = study_store.publications()
-    if not (logged and only_renames(run, study_store) and _chunks(study_store, logged)):
-        return {AS_OF: day_of(run).isoformat()}
-    return {AS_OF: logged[-1].details.get(AS_OF), RENAMES: True}
+    if logged and _only_renames(run, logged[-1], study_store) and _chunks(study_store, logged):
+        return {AS_OF: logged[-1].details.get(AS_OF), RENAMES: True}, []
+    own: dict[str, JsonValue] = {AS_OF: day_of(run).isoformat()}
+    # A rollback is also how a bad table is taken back.
+    if any(entry.run == run.id for entry in logged) and logged[-1].run != run.id:
+        return own, []
+    if not (refresh := newer_refresh(run, list(filter(has_own_rows, logged)), study_store)):
+        return own, []
+    if can_assign(run, refresh):
+        return {AS_OF: day_of(refresh).isoformat(), ROWS_OF: refresh.id}, []
+    return own, [
+        f"The rows that this run studied are published, in place of those of {day_of(refresh)}. "
+        "Run `coterie refresh` now, to publish today's."
+    ]
 
 
-def only_renames(run: RunFolder, study_store: StudyStore) -> bool:
+def _only_renames(run: RunFolder, last: LogEntry, study_store: StudyStore) -> bool:
     """Whether the run places every row as the live model does, under other names."""
-    logged = study_store.publications()
-    if logged and logged[-1].run == run.id:
-        return renames(logged[-1])  # The same approval once more.
+    if last.run == run.id:
+        return RENAMES in last.details  # The same approval once more.
     try:
         live = study_store.live()
         old, new = live.model() if live else None, run.model()
@@ -81,8 +93,9 @@ def adds_history(entry: LogEntry) -> bool:
     return entry.event == APPROVED and AS_OF in entry.details
 
 
-def renames(entry: LogEntry) -> bool:
-    return RENAMES in entry.details
+def has_own_rows(entry: LogEntry) -> bool:
+    """Otherwise it is an approval that published the table before it again."""
+    return RENAMES not in entry.details and ROWS_OF not in entry.details
 
 
 def last_assigned(study_store: StudyStore, publications: Sequence[LogEntry]) -> Assigned:
@@ -118,15 +131,16 @@ def _chunks(study_store: StudyStore, entries: Sequence[LogEntry]) -> Iterator[pa
     entry = entries[-1]
     if file := published_by(entry, study_store):
         return assignment_chunks(file)
-    if renames(entry):
+    if RENAMES in entry.details:
         chunks = _chunks(study_store, entries[:-1])
         return (_renamed(chunk, entry.segments) for chunk in chunks) if chunks else None
-    id = str(entry.run)
-    if not (study_store.has_run(id) and (run := study_store.run(id)).has(ASSIGNMENTS)):
+    ids = str(entry.run), str(entry.details.get(ROWS_OF, entry.run))
+    if not all(study_store.has_run(id) and study_store.run(id).has(ASSIGNMENTS) for id in ids):
         return None
-    if adds_history(entry):
-        return _with_history(run, last_assigned(study_store, entries[:-1]))
-    return assignment_chunks(run.file(ASSIGNMENTS))
+    run, table = map(study_store.run, ids)
+    if not adds_history(entry):
+        return assignment_chunks(run.file(ASSIGNMENTS))
+    return _with_history(run, table, last_assigned(study_store, entries[:-1]))
 
 
 def _renamed(chunk: pa.Table, labels: dict[int, str]) -> pa.Table:
@@ -135,10 +149,13 @@ def _renamed(chunk: pa.Table, labels: dict[int, str]) -> pa.Table:
     return chunk.set_column(chunk.schema.get_field_index("label"), "label", names)
 
 
-def _with_history(run: RunFolder, last: Assigned) -> Iterator[pa.Table]:
-    file, start = run.file(ASSIGNMENTS), 0
-    history = history_columns(Turnover.between(last, Assigned.read(file)), day_of(run))
-    for chunk in assignment_chunks(file):
-        columns = [*chunk.columns, *history.slice(start, len(chunk)).columns]
-        yield pa.table(columns, names=[*chunk.column_names, *history.column_names])
-        start += len(chunk)
+def _with_history(study: RunFolder, table: RunFolder, last: Assigned) -> Iterator[pa.Table]:
+    """The rows of the run `table`, which may be the study itself, under the study's model."""
+    with tempfile.TemporaryDirectory(prefix="coterie-") as scratch:
+        is_own, start = table.id == study.id, 0
+        file = study.file(ASSIGNMENTS) if is_own else assign_rows_of(table, study, Path(scratch))
+        history = history_columns(Turnover.between(last, Assigned.read(file)), day_of(table))
+        for chunk in assignment_chunks(file):
+            columns = [*chunk.columns, *history.slice(start, len(chunk)).columns]
+            yield pa.table(columns, names=[*chunk.column_names, *history.column_names])
+            start += len(chunk)

@@ -1,8 +1,6 @@
 """What a revised run says of its parent and of the change."""
 
 from coterie.analysis.profile.conditions import segments_named
-from coterie.runs.publication.history_columns import only_renames
-from coterie.schemas.audit import STUDY
 from coterie.schemas.model import Model
 from coterie.schemas.revision import Revision, RevisionRequest
 from coterie.schemas.text import quoted
@@ -42,20 +40,3 @@ def highest_id(run: RunFolder, study_store: StudyStore | None = None) -> int:
         *(id for entry in entries for id in entry.segments),
         result.revision.highest_id if result.revision else 0,
     )
-
-
-def about_older_rows(revised: RunFolder) -> list[str]:
-    """An approval publishes the run's own rows, which a refresh may since have overtaken."""
-    study_store = StudyStore.holding(revised)
-    last = study_store.last_published() if study_store else None
-    if (
-        not (study_store and last)
-        or only_renames(revised, study_store)
-        or last.manifest.kind == STUDY
-        or last.manifest.data_hash == revised.manifest.data_hash
-    ):
-        return []
-    return [
-        "Approving this run publishes the rows that it studied, in place of those of the last "
-        "refresh. Run `coterie refresh` straight after, to publish today's."
-    ]

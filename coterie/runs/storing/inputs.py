@@ -1,4 +1,4 @@
-"""`input.parquet`: the rows that a study used, kept so that it can be repeated and explained."""
+"""`input.parquet`: the rows that a run used, kept so that it can be repeated and explained."""
 
 from dataclasses import replace
 from datetime import date
@@ -41,7 +41,7 @@ def write_input(dataset: Dataset, draft: Path) -> None:
 
 
 def kept_input(run: RunFolder) -> Path | None:
-    """None for a refresh, under `keep_input: false`, and for a run of release 0.1.0."""
+    """None for a hold, under `keep_input: false`, and for a run of release 0.1.0."""
     return run.file(INPUT) if INPUT in run.manifest.files else None
 
 
@@ -53,11 +53,11 @@ def reading_of_kept(spec: Spec, fitted: RunFolder) -> tuple[Spec, Reading]:
 
 
 def kept_dataset(run: RunFolder) -> Dataset | None:
-    """The rows as the study had them, with what it knew of their log."""
+    """The rows as the run had them, with what it knew of their log."""
     if not (kept := kept_input(run)):
         return None
     spec = run.spec()
-    dataset = load_later(*reading_of_kept(spec, run), kept, as_of=spec.as_of)
+    dataset = load_later(*reading_of_kept(spec, run.fitted()), kept, as_of=spec.as_of)
     if dataset.log:
         days = (pyarrow.parquet.read_schema(kept).metadata or {}).get(_DAYS)
         history = LogDays.model_validate_json(days) if days else None
