@@ -15,6 +15,7 @@ from coterie.schemas.text import listed, quoted
 from coterie.spec.files import default_name, dump_yaml, parse_spec
 from coterie.spec.settings import Spec
 from coterie.spec.table import Feature
+from coterie.tables.events.findings import shorter_window
 from coterie.tables.events.opening import find_events
 from coterie.tables.infer.hints import find_sentinel
 from coterie.tables.infer.inference import NAMED_ID
@@ -58,13 +59,17 @@ def starter_spec(table: str | Path, folder: Path, file_name: str = "") -> str:
         spec, reasons, numbered_because = _work_around(spec)
         dataset = load_dataset(spec)
     assert spec.data.path is not None and dataset.spec.features is not None
-    kind = "starter_log" if dataset.log else "starter"
+    kind, window = "starter", None
+    if dataset.log and dataset.log.days and dataset.spec.events and dataset.spec.as_of:
+        kind, first_day = "starter_log", dataset.log.days.day[0]
+        window = shorter_window(dataset.spec.events, first_day, dataset.spec.as_of)
     return yaml_template(f"{kind}.yaml.j2").render(
         spec=dataset.spec,
         rows=f"{len(dataset.frame):,}",
         path=_relative(spec.data.path, folder),
         is_default_name=default_name(file_name) == dataset.spec.name,
         numbered_because=numbered_because,
+        shorter_window=window,
         features=[
             (name, feature.model_dump(exclude_defaults=True), _comment(dataset, name, feature))
             for name, feature in dataset.spec.features.items()

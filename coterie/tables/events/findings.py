@@ -13,6 +13,16 @@ from coterie.tables.events.log import OrderLog
 
 # A rule that touches more of the lines than this is a warning.
 _MANY = 0.05
+# A log that fills less of its window than this will soon give quite other sums.
+_FILLED = 0.8
+SHORT_LOG = "short_log"
+
+
+def shorter_window(events: Events, first_day: date, as_of: date) -> str | None:
+    """The window that the log fills, if it falls well short of the spec's."""
+    months, days = events.length or (0, 0)
+    covered = (as_of - first_day).days + 1
+    return f"{covered} days" if covered < _FILLED * (30 * months + days) else None
 
 
 def about_log(
@@ -89,6 +99,13 @@ def about_log(
     if (idle := (as_of - log.last_day).days) > 0:
         message = f"The log ends on {log.last_day}, {counted(idle, 'day')} before the as-of date."
         yield Finding(code="log_ends_early", message=message, severity="warning")
+    if window := shorter_window(events, log.first_day, as_of):
+        message = (
+            f"The log covers only {window} of the window of {events.window}. As it grows, orders "
+            "and spend will rise for that reason alone, and customers will drift into the top "
+            f"segments. To prevent that, set events.window: {window}."
+        )
+        yield Finding(code=SHORT_LOG, message=message, severity="warning")
     if log.events.date_order in ("day_first", "month_first"):
         first = str(log.events.date_order).removesuffix("_first")
         message = f"The dates in {quoted(events.date)} were read with the {first} first."

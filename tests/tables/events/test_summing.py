@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from coterie.api.starter import starter_spec
 from coterie.schemas.errors import CoterieError
 from coterie.spec.files import parse_spec
 from coterie.tables.intake import load_later, open_log
@@ -193,3 +194,14 @@ def test_repeats_are_counted_by_day_a_part_at_a_time(monkeypatch):
     monkeypatch.setattr("coterie.tables.events.engines._HASHES_AT_ONCE", 400)
     log = pd.concat([LOG, LOG[:40], LOG[:7]])
     assert summed(log).log.days.repeats == log.duplicated().groupby(log["date"]).sum().tolist()
+
+
+def test_init_fits_the_window_to_a_short_log_and_a_longer_one_is_warned_of(tmp_path):
+    log = shop().query("date < '2025-04-01'")
+    log.to_csv(path := tmp_path / "orders.csv", index=False)
+    window = f"{(log['date'].max() - log['date'].min()).days + 1} days"
+    assert f"window: {window}" in starter_spec(path, tmp_path)
+    assert f"events.window: {window}" in message(summed(log), "short_log")
+    fitted = summed(log, EVENTS | {"window": window})
+    assert_same(fitted, by_pandas(log))
+    assert "short_log" not in {finding.code for finding in fitted.findings}

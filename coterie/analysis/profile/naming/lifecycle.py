@@ -40,8 +40,10 @@ _FREQUENT = _Fact(_ORDERS, ">=", 0.6, limit=3)
 _REPEATING = _Fact(_ORDERS, ">=", 0, limit=2)
 _INFREQUENT = _Fact(_ORDERS, "<=", 0.65)
 _BIG_SPEND = _Fact(_SPEND, ">=", 0.75)
+_HIGH_SPEND = _Fact(_SPEND, ">=", 0.6)
 _GOOD_SPEND = _Fact(_SPEND, ">=", 0.5)
-_JUST_JOINED = _Fact(_TENURE, "<=", 0.5, limit=120)
+_NEW_FOR_DAYS = 120
+_JUST_JOINED = _Fact(_TENURE, "<=", 0.5, limit=_NEW_FOR_DAYS)
 
 # In the order in which they are given out.
 _STAGES = (
@@ -53,6 +55,7 @@ _STAGES = (
     _LifecycleStage("Big spenders", (_BIG_SPEND,)),
     _LifecycleStage("Dormant", (_LONG_QUIET,), first_by=_RECENCY),
     _LifecycleStage("Regulars", (_ACTIVE, _FREQUENT)),
+    _LifecycleStage("Valuable", (_ACTIVE, _HIGH_SPEND)),
     _LifecycleStage("Promising", (_RECENT, _REPEATING)),
     _LifecycleStage("Drifting away", (_QUIETER,), first_by=_RECENCY),
     _LifecycleStage("Occasional", (_INFREQUENT,), first_by=_RECENCY),
@@ -68,6 +71,9 @@ def stage_terms(frame: pd.DataFrame, groups: Groups) -> dict[int, Term]:
         for name in (_RECENCY, _ORDERS, _SPEND, _TENURE)
         if name in frame and frame[name].dtype != "category" and frame[name].nunique() > 1
     }
+    # In a short log, an old customer who seldom orders also has a recent first order.
+    if _TENURE in spreads and frame[_TENURE].max() < 2 * _NEW_FOR_DAYS:
+        del spreads[_TENURE]
     bearers: list[tuple[_LifecycleStage, list[int]]] = []
     for stage in _STAGES:
         if any(fact.column not in spreads for fact in stage.facts):
