@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
-from coterie.cli.terminal import lines, table, warnings
+from coterie.cli.terminal import lines, segment_sizes, table, warnings
 from coterie.schemas.events import LAPSED_LABEL
 from coterie.schemas.paths import near
 
@@ -14,16 +14,15 @@ if TYPE_CHECKING:
     from coterie.schemas.refresh import Refresh, Refreshed
 
 
+_COMING_AND_GOING = ("new", "won back", "lapsed", "left")
+
+
 def refreshed(outcome: Refreshed) -> str:
     record = outcome.details
-    refit, moves = record.refit, record.migration
+    refit = record.refit
     sizes = refit.sizes if refit else record.history[-1].sizes
     labels = {s.id: s.label for s in (refit.segments if refit else record.segments)}
-    unplaced = LAPSED_LABEL if record.from_log else "Unassigned"
-    rows = [
-        (id, f"{size:,}", f"{size / sum(sizes.values()):.1%}", labels.get(id, unplaced))
-        for id, size in sizes.items()
-    ]
+    labels[0] = LAPSED_LABEL if record.from_log else "Unassigned"
     is_held = outcome.decision == "held"
     return lines(
         record.headline,
@@ -31,9 +30,8 @@ def refreshed(outcome: Refreshed) -> str:
         [f"  {line}" for reason in outcome.reasons for line in reason.split("\n")],
         "",
         [f"The candidate ({refit.method}; verdict: {refit.verdict}):"] if refit else [],
-        [] if is_held else [*table(["Segment", "Rows", "Share", "Label"], rows, left=3), ""],
+        [] if is_held else [*segment_sizes(sizes, labels, from_log=record.from_log), ""],
         [entry.text for entry in refit.lineage if entry.fate != "continued"] if refit else [],
-        [moves.came_and_went] if moves else [],
         _moves(record),
         [f"Objection: {objection}" for objection in refit.objections] if refit else [],
         warnings(record.findings),
@@ -45,11 +43,14 @@ def refreshed(outcome: Refreshed) -> str:
 
 
 def _moves(record: Refresh) -> list[str]:
-    if not (record.movers and record.migration):
+    if not (migration := record.migration):
         return []
-    moved, won_back, lapsed = (record.totals[kind].rows for kind in ("moved", "won back", "lapsed"))
-    changed = f"Changed segment: {moved:,} of {record.migration.shared:,} rows."
-    return [changed + f" Won back: {won_back:,}. Lapsed: {lapsed:,}." * record.from_log]
+    if not record.movers:
+        return [migration.came_and_went] if migration.joined or migration.left else []
+    rows = {kind: total.rows for kind, total in record.totals.items()}
+    others = [f"{n:,} {kind}" for kind, n in rows.items() if n and kind in _COMING_AND_GOING]
+    moved = f"{rows['moved']:,} of {rows['moved'] + rows['stayed']:,} changed segment"
+    return [f"Since the last publication: {', '.join([moved, *others])}."]
 
 
 def _next_step(outcome: Refreshed) -> list[str]:
@@ -84,5 +85,6 @@ def backtested(backtest: Backtest) -> str:
         table(header, rows, left=None),
         "",
         [f"{r.as_of}: {' '.join(r.reasons)}" for r in backtest.refreshes if r.is_news],
+        warnings(backtest.findings),
         [f"Report: {near(backtest.report)}"] if backtest.report else [],
     )

@@ -30,11 +30,13 @@ def run(
 
 
 def study_reply(done: "Run", *, json: bool) -> Reply:
+    from coterie.cli.study_text import studied
+
     result = done.result
     status = exit_status(result.findings, ok=result.requirements_met)
     if json:
         return Reply({**result.model_dump(mode="json"), "run_dir": str(done.path)}, status)
-    return Reply(terminal.study(result, done.folder), status)
+    return Reply(studied(result, done.folder), status)
 
 
 @app.command(sort_key=2)

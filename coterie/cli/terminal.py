@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from coterie.runs.publication.approving import Approval
     from coterie.schemas.dataset import Dataset
     from coterie.schemas.record import Finding
-    from coterie.schemas.result import Result
-    from coterie.store.run_folder import RunFolder
 
 MOST_WARNINGS = 5
 
@@ -74,49 +72,6 @@ def progress() -> Iterator[None]:
             yield
 
 
-_ABOUT_A_LOG = ("inferred_events", "summed_log", "lapsed_customers", "dates_as_days")
-
-
-def study(result: Result, run: RunFolder) -> str:
-    from coterie.schemas.titles import short_titles
-
-    titles = short_titles(run.spec().features or {})
-    columns = {
-        "Segment": [str(s.id) for s in result.segments],
-        "Rows": [f"{s.size:,}" for s in result.segments],
-        "Share": [f"{s.share:.1%}" for s in result.segments],
-        "Value": [_figure(s.value_share, ".1%") for s in result.segments],
-        "Jaccard": [_figure(s.jaccard, ".2f") for s in result.segments],
-        "Label": [s.label for s in result.segments],
-    }
-    shown = {name: cells for name, cells in columns.items() if any(cells)}
-    others = [str(option.k) for option in result.options if option.passes and not option.chosen]
-    revise = f"coterie revise {shlex.quote(near(run.path))}"
-    unused = [name for name in result.left_out if name not in (result.id_column, *result.overall)]
-    left_out = [f"{name} ({result.left_out[name].removeprefix('is ')})" for name in unused]
-    unmet = [check for check in result.requirements if not check.passed]
-    return lines(
-        result.headline,
-        [result.revision.text] if result.revision else [],
-        f"Verdict: {result.verdict}. Chosen: {result.chosen.name}. "
-        f"Rows used: {result.rows.used:,} of {result.rows.read:,}.",
-        "",
-        table(list(shown), list(zip(*shown.values(), strict=True)), left=len(shown) - 1),
-        "",
-        [finding.message for finding in result.findings if finding.code in _ABOUT_A_LOG],
-        f"Features: {_some([titles.get(name, name) for name in result.features])}",
-        [f"Left out: {_some(left_out)}"] if left_out else [],
-        warnings(result.findings),
-        [f"Unmet: {c.name}: found {c.found}, needed {c.needed}" for c in unmet],
-        "",
-        [f"Report: {near(report)}"] if (report := run.report()) else [],
-        f"Run:    {near(run.path)}",
-        [f"Also sound: k = {', '.join(others)}. To take one: {revise} --k {others[-1]}"]
-        if others
-        else [],
-    )
-
-
 def written(paths: Sequence[Path]) -> str:
     return lines(
         [f"Wrote {path}" for path in paths], f"Next: coterie run {shlex.quote(str(paths[0]))}"
@@ -124,33 +79,48 @@ def written(paths: Sequence[Path]) -> str:
 
 
 def dataset(checked: Dataset) -> str:
-    columns = [(name, str(feature.type)) for name, feature in (checked.spec.features or {}).items()]
+    columns = [(str(feature.type), name) for name, feature in (checked.spec.features or {}).items()]
     roles = {checked.ids.name: "id"} | dict.fromkeys(checked.frame, "profile")
     columns += [
-        (name, roles.get(name, f"left out: {reason.removeprefix('is ')}"))
-        for name, reason in checked.left_out.items()
+        (roles[name], name) if name in roles else ("left out", f"{name}: {why.removeprefix('is ')}")
+        for name, why in checked.left_out.items()
     ]
     return lines(
         f"No problems in {len(checked.frame):,} rows, identified by {quoted(checked.ids.name)}.",
         "",
-        table(["Column", "Use"], columns, left=0),
+        table(["Use", "Column"], columns, left=0),
         "",
         [f"{finding.severity.title()}: {finding.message}" for finding in checked.findings],
     )
 
 
+def segment_sizes(sizes: dict[int, int], labels: dict[int, str], *, from_log: bool) -> list[str]:
+    from coterie.schemas.events import segment_shares
+
+    shares = segment_shares(sizes, from_log=from_log)
+    rows = [
+        (id, f"{sizes[id]:,}", f"{shares[id]:.1%}" if id in shares else "", labels[id])
+        for id in sorted(sizes, key=lambda id: (not id, id))
+    ]
+    return table(["Segment", "Customers" if from_log else "Rows", "Share", "Label"], rows, left=3)
+
+
 def assigned(tally: Tally) -> str:
-    rows = [(s.id, f"{s.size:,}", f"{s.size / tally.rows:.1%}", s.label) for s in tally.segments]
+    from coterie.schemas.events import LAPSED_FLAG
+
+    sizes, labels = ({s.id: getattr(s, f) for s in tally.segments} for f in ("size", "label"))
     return lines(
-        table(["Segment", "Rows", "Share", "Label"], rows, left=3),
+        segment_sizes(sizes, labels, from_log=LAPSED_FLAG in tally.flags),
         "",
-        [f"Flagged {flag}: {count:,}" for flag, count in tally.flags.items()],
+        [f"Flagged {flag}: {n:,}" for flag, n in tally.flags.items() if flag != LAPSED_FLAG],
         [f"{finding.severity.title()}: {finding.message}" for finding in tally.findings],
         f"Wrote {tally.rows:,} rows to {near(tally.out)}",
     )
 
 
 def approved(approval: Approval) -> str:
+    from coterie.runs.publication.history_columns import AS_OF, ROWS_OF
+
     entry = approval.entry
     before = f", in place of {approval.replaced}" if approval.replaced else ""
     if approval.replaced == entry.run:
@@ -159,6 +129,9 @@ def approved(approval: Approval) -> str:
         f"Run {entry.run} is live{before}. Approved by {entry.by}.",
         [f"Overridden: {objection}" for objection in entry.overridden],
         [f"Warning: {warning}" for warning in approval.warnings],
+        [f"The model was applied to the last refresh's rows, as of {entry.details[AS_OF]}."]
+        if ROWS_OF in entry.details
+        else [],
         f"Published: {near(approval.published)}",
         [f"Published: {approval.also_published}"] if approval.also_published else [],
     )
@@ -212,11 +185,11 @@ def explanation(found: Explanation) -> str:
         return f"{value:,.10g}" if isinstance(value, float) else str(value)
 
     distances = [(d.segment, f"{d.distance:.3f}", d.label) for d in found.distances]
-    reasons = [(f"{r.pull:+z.0%}", r.column, cell(r.value)) for r in found.reasons]
+    reasons = [(f"{r.pull:+z.0%}", cell(r.value), r.column) for r in found.reasons]
     pulls = [
         f"Each feature's pull towards segment {distances[0][0] if distances else 0} "
         f"and away from segment {found.rival}:",
-        *table(["Pull", "Feature", "Value"], reasons, left=1),
+        *table(["Pull", "Value", "Feature"], reasons, left=2),
     ]
     return lines(
         f"{found.id} is in segment {found.segment}: {found.label}",
@@ -226,9 +199,10 @@ def explanation(found: Explanation) -> str:
         if "sticky" in found.flags
         else [],
         "",
+        [] if distances else ["There is no order in the window, so the model was not applied."],
         table(["Segment", "Distance", "Label"], distances, left=2)
-        if distances
-        else "There is no order in the window, so the model was not applied.",
+        if reasons or found.segment
+        else [],
         "",
         pulls if reasons else [],
     )
@@ -257,11 +231,3 @@ def warnings(findings: Sequence[Finding]) -> list[str]:
     messages = [f"Warning: {f.message}" for f in findings if f.severity == "warning"]
     more = len(messages) - MOST_WARNINGS
     return [*messages[:MOST_WARNINGS], f"... and {more} more warnings."] if more > 0 else messages
-
-
-def _some(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def _figure(value: float | None, form: str) -> str:
-    return "" if value is None else format(value, form)

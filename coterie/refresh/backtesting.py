@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from coterie.analysis.profile.labels import STALE_LABEL
 from coterie.runs.publication import approving
 from coterie.runs.publication.history_columns import last_assigned
 from coterie.runs.publication.matching import UNKNOWN, Assigned, positions
@@ -14,6 +15,7 @@ from coterie.schemas.atomic import writing_to
 from coterie.schemas.backtest import Backtest, PastRefresh, Period
 from coterie.schemas.errors import CoterieError
 from coterie.schemas.events import LAPSED_LABEL
+from coterie.schemas.record import Finding
 from coterie.schemas.refresh import Override, Refreshed
 from coterie.spec.delivery import Report
 from coterie.spec.settings import Spec
@@ -21,6 +23,7 @@ from coterie.store import run_folder
 from coterie.store.files import write_text
 from coterie.store.run_folder import RunFolder
 from coterie.store.study_store import StudyStore
+from coterie.tables.events.findings import SHORT_LOG
 from coterie.tables.events.log import OrderLog
 
 BACKTEST = "backtest.json"
@@ -58,6 +61,7 @@ class Follower:
         self._store, self._proposed = study_store, {first.run_dir}
         self.first = RunFolder.open(first.run_dir)
         self.refreshes: list[PastRefresh] = []
+        self.findings = [f for f in self.first.result().findings if f.code == SHORT_LOG]
         self.approve(first)
         self._last = self._published()
         self._before_last = np.full(len(self._last.ids), UNKNOWN)
@@ -92,8 +96,18 @@ class Follower:
                 lapsed=np.count_nonzero((was > 0) & (now == 0)),
             )
         )
+        self._note_untrue_labels(day, record.findings)
         self._proposed.update(filter(None, [proposal]))
         self._last, self._before_last = today, was
+
+    def _note_untrue_labels(self, day: date, findings: list[Finding]) -> None:
+        """Each segment's, the first time."""
+        told = [finding.segments for finding in self.findings]
+        self.findings += [
+            finding.model_copy(update={"message": f"{day}: {finding.message}"})
+            for finding in findings
+            if finding.code == STALE_LABEL and finding.segments not in told
+        ]
 
     def summary(self, declared: Spec, start: date, every: Period, *, approved: bool) -> Backtest:
         result, labels = self.first.result(), {0: LAPSED_LABEL}
@@ -110,6 +124,7 @@ class Follower:
             labels=labels,
             sizes=self.first.snapshot().sizes,
             refreshes=self.refreshes,
+            findings=self.findings,
         )
 
     def _published(self) -> Assigned:
@@ -137,7 +152,7 @@ def write_backtest(backtest: Backtest, settings: Report, out: Path) -> Backtest:
         out.mkdir(parents=True, exist_ok=True)
         for name in _REPORTS:
             (out / name).unlink(missing_ok=True)
-        findings = write_pages(page, backtest, BACKTEST, settings.formats, out)
+        findings = backtest.findings + write_pages(page, backtest, BACKTEST, settings.formats, out)
         reports = [out / name for name in _REPORTS if (out / name).exists()]
         report = str(reports[0].resolve()) if reports else None
         backtest = backtest.model_copy(update={"report": report, "findings": findings})

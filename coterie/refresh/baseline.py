@@ -5,6 +5,8 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
 
+import pandas as pd
+
 from coterie.runs.publication.history_columns import adds_history, has_own_rows, last_assigned
 from coterie.runs.publication.matching import Assigned
 from coterie.schemas.audit import APPROVED, LogEntry, now
@@ -102,6 +104,14 @@ class Baseline:
         return last_assigned(self.study_store, self._logged)
 
     def history(self) -> list[Sizes]:
+        """Oldest first. A late approval changes the sizes of the table before it."""
+        history = self._recorded_history()
+        if history and not has_own_rows(self._logged[-1]):
+            sizes = pd.Series(self.published.segments).value_counts().sort_index().to_dict()
+            history[-1] = history[-1].model_copy(update={"sizes": sizes})
+        return history
+
+    def _recorded_history(self) -> list[Sizes]:
         """The last refresh recorded all that came before it."""
         later: list[Sizes] = []
         for entry, run in islice(self._latest(), HISTORY):

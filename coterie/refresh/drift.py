@@ -15,6 +15,7 @@ from coterie.refresh.novelty import Novelty, find_groups, truly_new
 from coterie.refresh.row_faults import row_faults
 from coterie.refresh.snapshots import TableSummary, persistence, snapshot_of, summarise
 from coterie.runs.applying.assigning import assign_dataset
+from coterie.runs.applying.stickiness import STICKY
 from coterie.runs.publication.matching import Turnover
 from coterie.schemas.counts import Counts
 from coterie.schemas.dataset import Dataset
@@ -25,6 +26,11 @@ from coterie.schemas.refresh import FeatureDrift, Reason
 from coterie.schemas.snapshot import Snapshot
 from coterie.spec.settings import Spec
 from coterie.tables.write.files import guard_findings
+
+_FLAGS = {
+    STICKY: ", as they stay in their last segment until another is clearly nearer",
+    "far": ", as they are unlike the rows that the model was fitted on",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,10 @@ def measure_drift(
         *stale_labels(baseline.result.segments, dataset.frame, segments),
         *guard_findings(counts.guarded),
         *(
-            Finding(code="flagged", message=f'Flagged "{flag}": {count:,} of {rows:,} rows.')
+            Finding(
+                code="flagged",
+                message=f'Flagged "{flag}"{_FLAGS.get(flag, "")}: {count:,} of {rows:,} rows.',
+            )
             for flag, count in counts.flags.most_common()
             if flag != LAPSED_FLAG
         ),

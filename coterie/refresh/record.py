@@ -1,7 +1,7 @@
 """Building `refresh.json` from what a refresh has found and decided."""
 
 import shlex
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from coterie import __version__
 from coterie.analysis.profile.labels import STALE_LABEL
@@ -15,6 +15,7 @@ from coterie.refresh.row_faults import about_ids
 from coterie.runs.publication.approving import objections
 from coterie.runs.publication.matching import Assigned
 from coterie.schemas.dataset import Dataset
+from coterie.schemas.events import LogDays
 from coterie.schemas.model import SegmentName
 from coterie.schemas.paths import near
 from coterie.schemas.record import Check, Finding
@@ -25,6 +26,8 @@ from coterie.spec.files import dump_spec
 from coterie.store.files import hash_text
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder
 from coterie.store.study_store import StudyStore
+
+_RECENT_DAYS = 91
 
 
 def describe_run(study_store: StudyStore, feed: Feed, run_id: str, started: datetime) -> RunInfo:
@@ -91,10 +94,19 @@ def build_record(
         totals=totals,
         value_column=feed.spec.profile.value,
         from_log=bool(feed.spec.events),
+        recent_lines=_recent_lines(drift.snapshot.days, feed.as_of) if drift else {},
         notes=notes,
         refit=refit,
         findings=_findings(case, drift, migration, study),
     )
+
+
+def _recent_lines(days: LogDays | None, as_of: date | None) -> dict[date, int]:
+    if not (days and as_of):
+        return {}
+    lines = dict(zip(days.day, days.lines, strict=True))
+    recent = (as_of - timedelta(ago) for ago in reversed(range(_RECENT_DAYS)))
+    return {day: lines.get(day, 0) for day in recent if day >= days.day[0]}
 
 
 def _would_move(drift: Drift, dataset: Dataset, proposed: Assigned) -> float:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
+from coterie.report.charts.days import lines_by_day
 from coterie.report.charts.flows import Stage, ribbons
 from coterie.report.charts.sizes import shares_over_time
 from coterie.report.formats import clip, day, upper_first
 from coterie.report.pages import render_page
 from coterie.schemas.disclosure import FEWEST_SHOWN
-from coterie.schemas.events import LAPSED_LABEL
+from coterie.schemas.events import LAPSED_LABEL, segment_shares
 from coterie.schemas.limits import MAX_K
 from coterie.schemas.model import SegmentName
 from coterie.schemas.refresh import Migration, Refresh, moment
@@ -27,6 +28,15 @@ class Grid:
     after: list[int]
     counts: list[list[int]]
     chart: Markup
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The segments on show: a candidate's, or else those that are published."""
+
+    sizes: dict[int, int]
+    shares: dict[int, float]
+    shares_before: dict[int, float]
 
 
 def render_refresh(record: Refresh, settings: Report) -> str:
@@ -51,6 +61,9 @@ def render_refresh(record: Refresh, settings: Report) -> str:
         run=record.run,
         byline=byline,
         record=record,
+        noun="customer" if record.from_log else "row",
+        overview=_overview(record),
+        days_chart=_days_chart(record),
         limits=LIMITS | _room_on_page_one(record),
         totals=record.totals,
         between=[m for m in record.movers if m.kind == "moved" and m.rows >= FEWEST_SHOWN],
@@ -63,6 +76,21 @@ def render_refresh(record: Refresh, settings: Report) -> str:
     )
 
 
+def _overview(record: Refresh) -> Overview:
+    sizes = record.refit.sizes if record.refit else record.history[-1].sizes
+    # Today's table ends the history only if it was published.
+    earlier = record.history[:-1] if record.rows else record.history
+    before = earlier[-1].sizes if earlier and record.decision != "held" else {}
+    shares = (segment_shares(counts, from_log=record.from_log) for counts in (sizes, before))
+    return Overview(sizes, *shares)
+
+
+def _days_chart(record: Refresh) -> Markup | None:
+    earlier = record.history if record.decision == "held" else record.history[:-1]
+    last_published = earlier[-1].as_of if earlier else None
+    return lines_by_day(record.recent_lines, last_published) if record.recent_lines else None
+
+
 def _room_on_page_one(record: Refresh) -> dict[str, int]:
     """About how many segments and moves fit, beside the reasons and the notices."""
     reasons = record.reasons[: LIMITS["reasons"]]
@@ -73,10 +101,10 @@ def _room_on_page_one(record: Refresh) -> dict[str, int]:
         any(entry.fate != "continued" for entry in lineage),
     ]
     room = 18 - sum(1 + (len(r.message) > 110) for r in reasons) - 2 * sum(notices)
-    if not record.movers:
-        return {"segments": max(room, 4)}
+    if not record.movers:  # A held log's days are drawn there too.
+        return {"segments": max(room - 7 * bool(record.recent_lines), 4)}
     # The segments follow on page two, so the moves have the room, but for their totals.
-    return {"segments": MAX_K + 1, "moves": max(room - 5, 2)}
+    return {"segments": MAX_K + 1, "moves": max(room - 6, 2)}
 
 
 def _grid(migration: Migration) -> Grid:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -27,6 +27,12 @@ def refuse_lapsed_label(labels: Iterable[str]) -> None:
             f'"{LAPSED_LABEL}" is the name of segment 0, the customers with no order in the '
             'window. Choose another label, such as "Lapsing".',
         )
+
+
+def segment_shares(sizes: Mapping[int, int], *, from_log: bool) -> dict[int, float]:
+    """As in a study, a log's lapsed customers have no share, and count in nobody's."""
+    counted = {id: size for id, size in sizes.items() if id or not from_log}
+    return {id: size / (sum(counted.values()) or 1) for id, size in counted.items()}
 
 
 class LogDays(Record):

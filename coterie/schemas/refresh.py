@@ -178,6 +178,8 @@ class Refresh(Record):
     value_column: str | None = None
     from_log: bool = False
     """The table was summed from an order log, so segment 0 holds the lapsed customers."""
+    recent_lines: dict[date, int] = {}
+    """A log's lines on each of its last days, as delivered."""
     notes: DecisionNotes = DecisionNotes()
     refit: Proposal | None = None
     findings: list[Finding] = []

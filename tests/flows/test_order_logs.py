@@ -9,6 +9,7 @@ import pytest
 
 import coterie
 from coterie.api import verify
+from coterie.cli.study_text import studied
 from coterie.runs.storing.inputs import kept_dataset
 from tests.commands import PROJECT
 from tests.conftest import using
@@ -45,6 +46,19 @@ def test_lapsed_customers_are_assigned_but_not_fitted(run):
     kept = pd.read_parquet(run.path / "input.parquet", columns=["customer_id", *expected])
     assert kept["customer_id"].tolist() == run.assignments["customer_id"].tolist()
     np.testing.assert_allclose(kept.iloc[:, 1:], expected.loc[kept["customer_id"]], atol=1e-6)
+
+
+def test_the_summary_gives_each_segments_medians_and_the_lapsed(run):
+    customers = by_pandas(LOG.rename(columns=NAMES), AS_OF)
+    first = customers[customers.index.map(segments(run.assignments)) == 1]
+    shown = {
+        line.split()[0]: line.split()
+        for line in studied(run.result, run.folder).split("\n")
+        if line
+    }
+    medians = first[["recency_days", "orders", "spend"]].median()
+    assert shown["1"][4:7] == [f"{median:,.0f}" for median in medians]
+    assert shown["0"] == ["0", f"{(customers['orders'] == 0).sum():,}", "Lapsed"]
 
 
 def test_the_report_follows_the_segments_for_a_quarter(run):

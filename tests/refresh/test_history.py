@@ -123,6 +123,7 @@ def test_a_late_approval_assigns_the_last_published_rows_and_a_rollback_its_own(
     assert published(shop).equals(rows) and api.verify(merged.path).ok
     outcome = refreshed(shop, "2099-02-28", frame[45:])  # Too few beside the study's own rows.
     assert (outcome.decision, outcome.left) == ("kept", 45)
+    assert outcome.details.history[-2].sizes == rows["segment"].astype(int).value_counts().to_dict()
     live.approve(by="Test")
     assert len(published(shop)) == len(BASE)
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import coterie
+from coterie.cli.refresh_text import refreshed
 from coterie.flows.refresh import run_refresh
 from coterie.schemas.audit import now
 from coterie.spec.files import dump_yaml, parse_spec
@@ -106,6 +107,15 @@ def test_a_broken_log_is_held_for_its_own_fault(refresh, name):
     assert (outcome.decision, outcome.details.reasons[0].code) == ("held", BROKEN[name][1])
 
 
+def test_a_hold_shows_the_days_at_fault(refresh):
+    log = BROKEN["a week missing"][0]
+    outcome = refresh(log, as_of=TODAY, report={"formats": ["html"]})
+    recent = pd.date_range(end=TODAY, periods=91)
+    lines = log["day"].value_counts().reindex(recent, fill_value=0).set_axis(recent.date)
+    assert outcome.details.recent_lines == lines.to_dict()
+    assert "each of its last 91 days" in Path(outcome.report).read_text(encoding="utf-8")
+
+
 def test_the_spec_sets_how_many_days_may_be_missing(refresh):
     limits = {"hold": {"missing_days": 5}}
     assert refresh(BROKEN["a week missing"][0], as_of=TODAY, refresh=limits).decision == "kept"
@@ -122,7 +132,8 @@ def active(log, day):
 
 
 def test_new_lapsed_and_won_back_customers_are_counted_with_their_spend(refresh):
-    totals = refresh(LOG, as_of=TODAY).details.totals
+    outcome = refresh(LOG, as_of=TODAY)
+    totals, printed = outcome.details.totals, refreshed(outcome)
     then, today, known = active(LOG, FITTED), active(LOG, TODAY), LOG["customer"][~IS_NEW]
     lapsed, arrived = (
         then.drop(today.index, errors="ignore"),
@@ -130,6 +141,9 @@ def test_new_lapsed_and_won_back_customers_are_counted_with_their_spend(refresh)
     )
     back = arrived[arrived.index.isin(known)]
     assert (totals["lapsed"].rows, totals["won back"].rows) == (len(lapsed), len(back))
+    assert f"of {len(then) - len(lapsed)} changed segment" in printed
+    # As in the study, the shares are of the active customers.
+    assert f"{outcome.details.history[-1].sizes[1] / len(today):.1%}" in printed
     assert totals["lapsed"].value_before == pytest.approx(lapsed.sum())
     assert totals["won back"].value == pytest.approx(back.sum())
     assert totals["new"].value == pytest.approx(arrived.sum() - back.sum())
