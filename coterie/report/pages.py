@@ -4,11 +4,13 @@ import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import (
     ChoiceLoader,
+    FileSystemBytecodeCache,
     FileSystemLoader,
     PrefixLoader,
     StrictUndefined,
@@ -17,9 +19,11 @@ from jinja2 import (
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
+from coterie import __version__
 from coterie.report import formats, palette
 from coterie.report.assets import TEMPLATES, data_address, font_faces, logo_address
 from coterie.schemas.errors import SpecError
+from coterie.schemas.home import can_write, home
 from coterie.schemas.result import REAL_EFFECT
 from coterie.schemas.text import counted
 from coterie.schemas.thresholds import GATES
@@ -44,19 +48,27 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().is_safe_attribute(obj, attr, value)
 
 
-_BUILT_IN = _Sandbox(
-    loader=FileSystemLoader(TEMPLATES),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_BUILT_IN.filters.update({function.__name__: function for function in _FILTERS})
-_BUILT_IN.globals.update(
-    {name: value for name, value in vars(palette).items() if name.isalpha() and name.isupper()},
-    STABLE_JACCARD=GATES.stable_jaccard,
-    REAL_EFFECT=REAL_EFFECT,
-)
+@cache
+def _built_in() -> _Sandbox:
+    compiled = home() / f"templates-{__version__}"
+    if is_kept := can_write(compiled):
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        compiled.mkdir(mode=0o700, exist_ok=True)
+    environment = _Sandbox(
+        loader=FileSystemLoader(TEMPLATES),
+        bytecode_cache=FileSystemBytecodeCache(str(compiled)) if is_kept else None,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    environment.globals.update(
+        {name: value for name, value in vars(palette).items() if name.isalpha() and name.isupper()},
+        STABLE_JACCARD=GATES.stable_jaccard,
+        REAL_EFFECT=REAL_EFFECT,
+    )
+    return environment
 
 
 def render_page(
@@ -99,14 +111,14 @@ def compile_templates(folder: str | None = None) -> None:
 
 def _environment(folder: str | None) -> _Sandbox:
     if folder is None:
-        return _BUILT_IN
+        return _built_in()
     if not Path(folder).is_dir():
         problem = f"report.templates: {folder} is not a folder. Paths are relative to the spec."
         raise SpecError("bad_template", problem)
     own = FileSystemLoader(TEMPLATES)
     users = FileSystemLoader(folder, encoding="utf-8-sig")
     loader = ChoiceLoader([users, own, PrefixLoader({"coterie": own})])
-    return _BUILT_IN.overlay(loader=loader)
+    return _built_in().overlay(loader=loader, bytecode_cache=None)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Where coterie keeps what it can make again: Prefect's history and compiled kernels."""
+"""Where coterie keeps what it can make again: Prefect's history, and compiled code."""
 
 import os
 import tempfile

@@ -13,6 +13,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
+USED_BY_A_RUN = ("/flows", "/flow_runs", "/logs", "/artifacts", "/events")
+
 
 async def create_database(database: Path) -> None:
     """Migrate a draft and then rename it, so that no run ever opens half a database."""
@@ -46,11 +48,14 @@ async def first_request(app: Any) -> None:
 
 async def serve(database: Path, ready: threading.Event, stop: threading.Event) -> None:
     import uvicorn
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server as api
 
     await create_database(database)
+    # A request builds every router that it passes on the way to its own.
+    routers = sorted(api.API_ROUTERS, key=lambda router: router.prefix not in USED_BY_A_RUN)
+    api.API_ROUTERS = tuple(routers)  # type: ignore[assignment]
     # Only a lasting server runs the scheduler.
-    app = create_app(ephemeral="--schedule" not in sys.argv)
+    app = api.create_app(ephemeral="--schedule" not in sys.argv)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
