@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from coterie.schemas.errors import DataError, SetupError
 from coterie.tables.events import summing
-from coterie.tables.events.summing import ORDER_SUMS, TABLE, LineCells
+from coterie.tables.events.summing import ORDER_DAYS, ORDER_SUMS, TABLE, LineCells
 from coterie.tables.read.source import join_chunks
 from coterie.tables.read.typed import from_objects
 
@@ -50,6 +50,10 @@ class LogEngine(ABC):
         distinct = summing.delivered_by_day(cells, f"(SELECT DISTINCT * FROM {TABLE})")
         return delivered - self.by_day(distinct)["n_lines"]
 
+    def customers_by_day(self, orders: pd.Series) -> pd.DataFrame:
+        """How many `customers` placed each day's `orders`, and how many a `single` one."""
+        return self.by_day(summing.customers_by_day())
+
     def may_span_days(self) -> bool:
         """False only if no order has lines on several days, which saves a slow step."""
         return True
@@ -70,16 +74,27 @@ class LocalEngine(LogEngine):
         return self.connection.sql(query).to_arrow_table()
 
     def repeats_by_day(self, cells: LineCells, delivered: pd.Series) -> pd.Series:
-        days = delivered.index.dropna()
-        if days.empty:
+        if delivered.index.dropna().empty:
             return delivered * 0
-        # Each line's hash ends in its day, which spares a second pass to find that.
-        first, bits = days.min(), ((days.max() - days.min()).days + 1).bit_length()
-        since = f"CAST({cells.day} - {summing.day_literal(first.date())} AS UBIGINT)"
-        line = f"hash(*COLUMNS(*)) & {2**64 - 2**bits}::UBIGINT | {since}"
-        hashes = self._repeats(line, f"{TABLE} AS t WHERE {cells.day} IS NOT NULL", delivered.sum())
-        repeats = pd.Series(first + pd.to_timedelta((hashes % 2**bits).astype(int), "D"))
-        return repeats.value_counts().reindex(delivered.index, fill_value=0)
+        rows = f"{TABLE} AS t WHERE {cells.day} IS NOT NULL"
+        return self._repeats_by_day("*COLUMNS(*)", cells.day, rows, delivered)["rows"]
+
+    def customers_by_day(self, orders: pd.Series) -> pd.DataFrame:
+        again = self._repeats_by_day("customer", "on_day", f"{ORDER_DAYS} WHERE placed = 1", orders)
+        customers = orders - again["rows"]
+        return pd.DataFrame({"customers": customers, "single": customers - again["keys"]})
+
+    def _repeats_by_day(self, key: str, day: str, rows: str, counts: pd.Series) -> pd.DataFrame:
+        """Of each day's `counts` rows: the `rows` that repeat a key, and the `keys` repeated."""
+        # Each hash ends in its day, which spares a second pass to find that.
+        first = counts.index.min()
+        bits = ((counts.index.max() - first).days + 1).bit_length()
+        since = f"CAST({day} - {summing.day_literal(first.date())} AS UBIGINT)"
+        hash = f"hash({key}) & {2**64 - 2**bits}::UBIGINT | {since}"
+        hashes = pd.Series(self._repeats(hash, rows, counts.sum()))
+        days = first + pd.to_timedelta((hashes % 2**bits).astype(int), "D")
+        repeats = hashes.groupby(days).agg(rows="size", keys="nunique")
+        return repeats.reindex(counts.index, fill_value=0)
 
     def may_span_days(self) -> bool:
         numbered = f"{ORDER_SUMS} WHERE order_key IS NOT NULL AND is_purchase = 1"
@@ -139,6 +154,7 @@ def local_engine(source: str) -> Iterator[LocalEngine]:
             "memory_limit": MEMORY_LIMIT,
             "temp_directory": scratch,
             "preserve_insertion_order": False,
+            "perfect_ht_threshold": 22,
         }
         try:
             with duckdb.connect(config=settings) as connection:

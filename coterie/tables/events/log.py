@@ -109,7 +109,7 @@ def sum_orders(
         events = events.model_copy(update={"repeats": repeats})
         if has_repeats and repeats == "drop":
             sums = orders_by_day(drop_repeats=True)
-    days = days.join(sums).join(engine.by_day(summing.customers_by_day())).fillna(0)
+    days = days.join(sums).join(engine.customers_by_day(sums["orders"])).fillna(0)
     days = days.astype({name: int for name in days if name not in ("amount", "typical")})
     unplaced = int((undated["n_lines"] - undated["no_customer"] - undated["skipped"]).sum())
     return OrderLog(engine, events, reading, days, unplaced, findings)
