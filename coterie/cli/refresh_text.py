@@ -31,7 +31,7 @@ def refreshed(outcome: Refreshed) -> str:
         "",
         [f"The candidate ({refit.method}; verdict: {refit.verdict}):"] if refit else [],
         [] if is_held else [*segment_sizes(sizes, labels, from_log=record.from_log), ""],
-        [entry.text for entry in refit.lineage if entry.fate != "continued"] if refit else [],
+        refit.changes if refit else [],
         _moves(record),
         [f"Objection: {objection}" for objection in refit.objections] if refit else [],
         warnings(record.findings),

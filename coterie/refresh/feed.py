@@ -58,6 +58,12 @@ def read_feed(
     feed = _as_approved(todays_spec(live, approved, declared), live, frame, url)
     if feed.dataset:
         feed.log_faults.extend(log_faults(feed.dataset, baseline, started))
+    if feed.as_of and (last_day := baseline.last.spec().as_of) and feed.as_of < last_day:
+        message = (
+            f"This refresh goes back in time: it is as of {feed.as_of}, and the last publication "
+            f"was as of {last_day}. If that is a slip, refresh again with the right date."
+        )
+        feed.findings.append(Finding(code="earlier_as_of", message=message, severity="warning"))
     if keys := [key for key in sections if sections[key] not in AT_ONCE]:
         message = f"The spec has changed since the approval: {listed(keys)}."
         feed.changes.append(Reason(code="spec_changed", message=message))

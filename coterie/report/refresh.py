@@ -18,6 +18,7 @@ from coterie.schemas.refresh import Migration, Refresh, moment
 from coterie.spec.delivery import Report
 
 LIMITS = {"reasons": 6, "features": 40, "dates": 6, "findings": 30, "grid": 12}
+MOST_MOVES = 12
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,12 @@ def render_refresh(record: Refresh, settings: Report) -> str:
     facts = (settings.author, day(record.run.created), as_of)
     byline = " · ".join(clip(fact, 80) for fact in facts if fact)
     history = [at.model_copy(update={"at": moment(at.as_of or at.at)}) for at in record.history]
-    named = [*record.segments, *(record.refit.segments if record.refit else ())]
-    labels = {0: LAPSED_LABEL if record.from_log else "In no segment"}
-    labels |= {segment.id: segment.label for segment in named}
     past = sorted({id for at in record.history for id in at.sizes})
     moves = None if record.decision == "held" else record.migration
     grid = _grid(moves) if moves and moves.shared else None
-    ids = sorted({*past, *labels, *(grid.before if grid else ())})
+    live, refit = record.segments, record.refit.segments if record.refit else []
+    ids = sorted({0, *past, *(s.id for s in (*live, *refit)), *(grid.before if grid else ())})
+    live_names, new_names = _names(record, ids, live), _names(record, ids, [*live, *refit])
     at_fault = {name for r in (*record.reasons, *record.overridden) for name in r.columns}
     return render_page(
         "refresh.html",
@@ -67,13 +67,22 @@ def render_refresh(record: Refresh, settings: Report) -> str:
         limits=LIMITS | _room_on_page_one(record),
         totals=record.totals,
         between=[m for m in record.movers if m.kind == "moved" and m.rows >= FEWEST_SHOWN],
-        names={id: SegmentName(id=id, label=labels.get(id, "Retired")) for id in ids},
+        live_names=live_names,
+        new_names=new_names,
+        names=new_names if record.decision == "refitted" else live_names,
         at_fault=at_fault,
         features=sorted(record.features, key=lambda f: (f.name not in at_fault, -f.since_fit)),
         past=past,
         sizes_chart=shares_over_time(history, past) if len(record.history) > 1 else None,
         grid=grid,
     )
+
+
+def _names(record: Refresh, ids: list[int], named: list[SegmentName]) -> dict[int, SegmentName]:
+    """A candidate may give a live segment another name, which is not in use until its approval."""
+    labels = {0: LAPSED_LABEL if record.from_log else "In no segment"}
+    labels |= {segment.id: segment.label for segment in named}
+    return {id: SegmentName(id=id, label=labels.get(id, "Retired")) for id in ids}
 
 
 def _overview(record: Refresh) -> Overview:
@@ -94,15 +103,15 @@ def _days_chart(record: Refresh) -> Markup | None:
 def _room_on_page_one(record: Refresh) -> dict[str, int]:
     """About how many segments and moves fit, beside the reasons and the notices."""
     reasons = record.reasons[: LIMITS["reasons"]]
-    lineage = record.refit.lineage if record.refit else []
     notices = [
         bool(record.overridden),
         any(finding.code == "stale_label" for finding in record.findings),
-        any(entry.fate != "continued" for entry in lineage),
+        bool(record.refit and record.refit.changes),
     ]
     room = 18 - sum(1 + (len(r.message) > 110) for r in reasons) - 2 * sum(notices)
-    if not record.movers:  # A held log's days are drawn there too.
-        return {"segments": max(room - 7 * bool(record.recent_lines), 4)}
+    if record.refit or not record.movers:
+        has_days = record.decision == "held" and bool(record.recent_lines)
+        return {"segments": max(room - 7 * has_days, 4), "moves": MOST_MOVES}
     # The segments follow on page two, so the moves have the room, but for their totals.
     return {"segments": MAX_K + 1, "moves": max(room - 6, 2)}
 

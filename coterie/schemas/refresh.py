@@ -136,6 +136,15 @@ class Proposal(Record):
     would_move: float | None = None
     """The share of customers that it put in another segment than the live model did."""
 
+    @property
+    def changes(self) -> list[str]:
+        """What becomes of the live segments. The parts of a split are named with their origin."""
+        return [
+            entry.text
+            for entry in self.lineage
+            if entry.fate != "continued" and not (entry.fate == "split" and entry.kept is None)
+        ]
+
 
 class DecisionNotes(Record):
     """The `details` of a refresh's log entry, by which later refreshes remember it."""

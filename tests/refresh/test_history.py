@@ -9,7 +9,9 @@ import pytest
 import coterie
 from coterie import api
 from coterie.analysis.prepare.features import prepare
+from coterie.report.refresh import render_refresh
 from coterie.runs.publication.publishing import republish
+from coterie.spec.delivery import Report
 from coterie.store.study_store import StudyStore
 from tests.commands import three_groups
 from tests.flows.test_revise import revise
@@ -82,6 +84,15 @@ def test_value_moves_with_the_customers_and_no_small_move_shows_it(shop):
     assert moved.value == pytest.approx(frame.loc[6:12, "spend"].sum())
     assert moved.value_before == pytest.approx(BASE.loc[6:12, "spend"].sum())
     assert left.value_before == pytest.approx(BASE[:6]["spend"].sum())
+
+
+def test_moves_keep_their_published_names_until_a_proposal_is_approved(shop):
+    frame, live = BASE.copy(), published(shop)["label"].iloc[0]
+    shift = BASE.groupby("group")[["spend", "visits"]].mean().diff().loc[1]
+    frame.loc[:6, shift.index] += shift
+    record = refreshed(shop, "2099-01-31", frame, labels={1: "Proposed"}).details
+    candidate, moves = render_refresh(record, Report()).split('id="movers"')
+    assert "Proposed" in candidate and "Proposed" not in moves and live in moves
 
 
 def test_new_names_are_put_on_the_last_published_rows(shop):

@@ -121,6 +121,11 @@ def test_the_spec_sets_how_many_days_may_be_missing(refresh):
     assert refresh(BROKEN["a week missing"][0], as_of=TODAY, refresh=limits).decision == "kept"
 
 
+def test_going_back_in_time_is_warned_of(refresh):
+    found = [refresh(LOG, as_of=day).details.findings for day in (TODAY, "2023-12-15")]
+    assert ["earlier_as_of" in {f.code for f in findings} for findings in found] == [False, True]
+
+
 def test_an_unchanged_log_is_a_repeat_today_and_stale_next_month(refresh):
     assert refresh(LOG[~IS_NEW]).decision == "kept" and refresh(LOG[~IS_NEW]).repeated
     assert "stopped growing" in refresh(LOG[~IS_NEW], days_later=30).reasons[0]
