@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from coterie.spec.settings import Spec
+from pydantic import BaseModel
 
 INTRODUCTION = """\
 # The spec
@@ -51,6 +51,10 @@ WORDS = {"string": "text", "integer": "whole number", "boolean": "`true`, `false
 
 
 def json_schema() -> dict:
+    # Reading the settings' docstrings would slow every command, so only this script asks for it.
+    BaseModel.model_config["use_attribute_docstrings"] = True
+    from coterie.spec.settings import Spec
+
     schema = Spec.model_json_schema()
     # An empty key is valid anywhere, as in `pam:`.
     for section in [schema, *schema["$defs"].values()]:

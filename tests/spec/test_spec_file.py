@@ -1,5 +1,8 @@
 import json
-import runpy
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -252,11 +255,12 @@ def test_any_mapping_gives_a_spec_or_a_message(mapping):
         assert error.problems
 
 
-def test_the_reference_and_json_schema_are_current():
-    pages = runpy.run_path(str(ROOT / "docs/make_spec_reference.py"))["pages"]()
-    for name, text in pages.items():
-        kept = (ROOT / "docs" / name).read_text(encoding="utf-8")
-        assert kept == text, "Run python docs/make_spec_reference.py"
+def test_the_reference_and_json_schema_are_current(tmp_path):
+    script = shutil.copy(ROOT / "docs/make_spec_reference.py", tmp_path)
+    subprocess.run([sys.executable, script], env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
+    for name in "spec.md", "spec.schema.json":
+        kept, made = ((folder / name).read_bytes() for folder in (ROOT / "docs", tmp_path))
+        assert kept == made, "Run python docs/make_spec_reference.py"
 
 
 def test_the_json_schema_accepts_real_specs_and_refuses_typos(load):
