@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from coterie.schemas.errors import CoterieError, StoreError
 from coterie.store.cloud import BucketError
 
-# Errors about credentials, connections and places. Their messages hold no cell and no password.
+# Errors about parameters, connections and places. Their messages hold no cell and no password.
 _WITHOUT_DATA = {
+    "bad_command",
     "cannot_write",
     "connection",
     "foreign_table",

@@ -18,6 +18,11 @@ from coterie.tasks.artifacts import HOW_TO_ANSWER, plain, show, table
 from coterie.tasks.base import step
 from coterie.tasks.secrets import secret_url
 
+HOW_TO_RELEASE = (
+    "Nothing was published. Mend the table and refresh again or, if the change is real, run this "
+    "deployment with your name as `override_by` and an `override_reason`."
+)
+
 
 def require_store(store: str, name: str) -> None:
     """On a fresh disk, a schedule would propose a first study for ever and publish nothing."""
@@ -105,5 +110,7 @@ def announce(outcome: Refreshed) -> Refreshed:
             f"Candidate's report: {plain(report or 'none')}",
             HOW_TO_ANSWER,
         ]
+    if outcome.decision == "held":
+        paragraphs.append(HOW_TO_RELEASE)
     show(record.name, "refresh", paragraphs)
     return outcome

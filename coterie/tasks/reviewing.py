@@ -20,7 +20,6 @@ def announce_answer(run: RunFolder, answer: Approval | Rejection) -> None:
     if FlowRunContext.get() is None:
         return
     name, entry = run.manifest.name, answer.entry
-    warnings = answer.warnings if isinstance(answer, Approval) else []
     emit_event(
         f"coterie.review.{entry.event}",
         resource={
@@ -31,9 +30,17 @@ def announce_answer(run: RunFolder, answer: Approval | Rejection) -> None:
     )
     paragraphs = [
         f"## {plain(name)}: {entry.event} by {plain(entry.by)}",
-        plain(entry.reason or ""),
-        *(f"Overridden: {plain(text)}" for text in entry.overridden),
-        *(f"Warning: {plain(text)}" for text in warnings),
+        *(plain(text) for text in [entry.reason, *_consequences(answer)] if text),
         f"Run folder: {plain(answer.run_dir)}",
     ]
     show(name, "review", paragraphs)
+
+
+def _consequences(answer: Approval | Rejection) -> list[str]:
+    if isinstance(answer, Rejection):
+        return [f"Run {answer.live} stays live." if answer.live else "No run is live."]
+    return [
+        *(f"Overridden: {text}" for text in answer.entry.overridden),
+        *(f"Warning: {text}" for text in answer.warnings),
+        *(f"Published: {place}" for place in (answer.published, answer.also_published) if place),
+    ]

@@ -115,6 +115,7 @@ def test_a_reviewer_is_told_in_prefect_what_came_of_an_answer(server, two_runs):
     assert refused.is_failed() and "is live" in refused.message
     (artifact,) = server.of_run("artifacts", {"id": str(done.state_details.flow_run_id)})
     assert "rejected by Bo" in artifact["data"] and r"Too \*coarse\*" in artifact["data"]
+    assert "stays live" in artifact["data"]
 
 
 def test_a_deployed_refresh_that_finds_no_store_fails_and_says_why(server, tmp_path):
