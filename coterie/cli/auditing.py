@@ -57,7 +57,7 @@ def reject(run_dir: RunDir, /, *, by: str, reason: str, json: Json = False) -> R
 
 
 @app.command(sort_key=7)
-def runs(*, store: Store = DEFAULT_STORE, json: Json = False) -> Reply:
+def runs(store: Store = DEFAULT_STORE, *, json: Json = False) -> Reply:
     """List the runs of a store, and who approved and published what."""
     from coterie.runs.audit.listing import history
 
@@ -109,6 +109,7 @@ def prune(
     store: Store = DEFAULT_STORE,
     by: str = "coterie prune",
     dry_run: bool = False,
+    snapshots: bool = False,
     json: Json = False,
 ) -> Reply:
     """Remove the files of old runs that hold single rows, and log it. Reports and models stay.
@@ -121,16 +122,24 @@ def prune(
         Who prunes, for the log.
     dry_run
         Only list what would be removed.
+    snapshots
+        Also remove the last year's snapshots, by which a refresh tells a season from a new group.
     """
-    from coterie.refresh.baseline import needed_runs
+    from coterie.refresh.baseline import needed_runs, needed_snapshots
     from coterie.runs.audit import pruning
 
-    done = pruning.prune(store, older_than, by=by, dry_run=dry_run, needed=needed_runs)
+    needed = pruning.Needed(needed_runs, (lambda _: set()) if snapshots else needed_snapshots)
+    done = pruning.prune(store, older_than, by=by, dry_run=dry_run, needed=needed)
+    seasons = (
+        f"Kept snapshot.json in {counted(len(done.snapshots_kept), 'run')}, as a refresh compares "
+        "with the same month last year. --snapshots removes these too."
+    )
     verb, files = "Would remove" if dry_run else "Removed", sum(len(r.files) for r in done.removed)
     text = terminal.lines(
         f"{verb} {counted(files, 'file')} of {counted(len(done.removed), 'run')} "
         f"made before {done.before:%Y-%m-%d %H:%M} UTC.",
         [f"  {near(run.run_dir)}: {', '.join(run.files)}" for run in done.removed],
         [f"Kept {near(run.run_dir)}, as {run.reason}." for run in done.kept],
+        [seasons] if done.snapshots_kept else [],
     )
     return Reply(done.model_dump(mode="json") if json else text)

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from coterie.schemas.audit import PRUNED, LogEntry
+from coterie.schemas.audit import APPROVED, PRUNED, REJECTED, LogEntry
 from coterie.schemas.paths import Location
 from coterie.store.records import damaged, parse
 from coterie.store.storage import storage_at
@@ -27,6 +27,26 @@ def parse_log(content: bytes, where: str) -> list[LogEntry]:
 
 def head(entries: list[LogEntry]) -> str | None:
     return entries[-1].hash if entries else None
+
+
+def live_run(entries: list[LogEntry]) -> str | None:
+    """The id of the run that was approved last."""
+    return next((entry.run for entry in reversed(entries) if entry.event == APPROVED), None)
+
+
+def published_run(entries: list[LogEntry]) -> str | None:
+    return next((entry.run for entry in reversed(entries) if entry.published), None)
+
+
+def proposed_run(entries: list[LogEntry]) -> str | None:
+    """The id of the candidate that awaits an answer. Approving any run answers it."""
+    waiting = None
+    for entry in entries:
+        if entry.event == "refit_proposed":
+            waiting = cast(str | None, entry.details.get("candidate"))
+        elif entry.event == APPROVED or (entry.event == REJECTED and entry.run == waiting):
+            waiting = None
+    return waiting
 
 
 def pruned_files(entries: list[LogEntry]) -> dict[str, LogEntry]:

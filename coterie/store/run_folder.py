@@ -42,7 +42,6 @@ REFRESH = "refresh.json"
 RESULT = "result.json"
 SNAPSHOT = "snapshot.json"
 SPEC = "spec.yaml"
-VALUES = "values.parquet"
 
 RUNS = "runs"
 

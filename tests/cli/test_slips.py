@@ -39,9 +39,9 @@ def test_a_run_that_is_approved_twice_does_not_replace_itself(cli, two_runs):
 def test_check_shows_the_id_and_a_listed_profile_as_used(cli, tmp_path):
     three_groups().assign(same=1).to_csv("shop.csv", index=False)
     (tmp_path / "shop.yaml").write_text("data: shop.csv\nprofile: [group]\n")
-    shown = [line.split(maxsplit=1) for line in cli("check", "shop.yaml").out.splitlines()]
-    assert ["group", "profile"] in shown and ["same", "left out: constant"] in shown
-    assert [three_groups().columns[0], "id"] in shown
+    shown = [line.split() for line in cli("check", "shop.yaml").out.splitlines()]
+    assert ["profile", "group"] in shown and ["left", "out", "same:", "constant"] in shown
+    assert ["id", three_groups().columns[0]] in shown
 
 
 def test_a_large_limit_is_quoted_as_it_was_written(cli, tmp_path):

@@ -15,7 +15,9 @@ def no_secrets(place):
     return None
 
 
-def add_run(study_store, ids=("a", "b"), spec=None, *, run_id=None, text=None, kind="study"):
+def add_run(
+    study_store, ids=("a", "b"), spec=None, *, run_id=None, text=None, kind="study", also=()
+):
     manifest = Manifest(
         id=run_id or str(time.time_ns()),
         name=study_store.path.name,
@@ -32,10 +34,12 @@ def add_run(study_store, ids=("a", "b"), spec=None, *, run_id=None, text=None, k
         write_table(rows, draft / "assignments.csv")
         if text:
             (draft / "assignments.csv").write_text(text)
+        for name in also:
+            (draft / name).touch()
         (draft / "spec.yaml").write_text(dump_spec(spec or parse_spec({"data": "shop.csv"})))
         return study_store.commit(draft, manifest)
 
 
-def publish_run(study_store, run, place=None, event=APPROVED):
-    entry = LogEntry(event=event, by="Ada", run=run.id)
+def publish_run(study_store, run, place=None, event=APPROVED, **details):
+    entry = LogEntry(event=event, by="Ada", run=run.id, details=details)
     return publish(study_store, entry, place, secrets=no_secrets)

@@ -24,7 +24,8 @@ def shop(either_store):
 
 def prune(shop, age="0 days", needed=(), **options):
     options = {"by": "Ada", "dry_run": False, **options}
-    return pruning.prune(shop.path.parent, age, needed=lambda _: set(needed), **options)
+    needs = pruning.Needed(runs=lambda _: set(needed), snapshots=lambda _: set())
+    return pruning.prune(shop.path.parent, age, needed=needs, **options)
 
 
 def test_only_old_runs_that_nothing_needs_lose_their_rows(shop, monkeypatch):
@@ -48,6 +49,34 @@ def test_only_old_runs_that_nothing_needs_lose_their_rows(shop, monkeypatch):
 
     shop.record(LogEntry(event="rejected", by="Bo", run=pending.id))
     assert [r.run_dir for r in prune(shop, "2 years", [needed.id]).removed] == [str(pending.path)]
+
+
+def test_the_coming_years_refreshes_keep_the_snapshots_of_their_months(cli, tmp_path):
+    shop, runs = StudyStore.named(tmp_path, "shop"), []
+    for day in "2025-10-31", "2025-11-30", "2026-01-31", "2026-08-31", "2026-11-30":
+        runs.append(add_run(shop, also=["snapshot.json"]))
+        publish_run(shop, runs[-1], event="kept", as_of=day)
+    done = cli("prune", "--older-than", "0 days", "--store", tmp_path)
+    assert "Kept snapshot.json in 3 runs" in done.out
+    assert [run.has("snapshot.json") for run in runs] == [False, True, True, True, True]
+    assert [run.has("assignments.csv") for run in runs] == [False] * 4 + [True]
+    cli("prune", "--older-than", "0 days", "--store", tmp_path, "--snapshots")
+    assert [run.has("snapshot.json") for run in runs] == [False] * 4 + [True]
+    assert verify(tmp_path).ok
+
+
+def test_a_proposal_is_listed_and_spared_only_until_any_run_is_approved(cli, tmp_path):
+    shop = StudyStore.named(tmp_path, "shop")
+    candidate, other = add_run(shop), add_run(shop)
+    shop.record(LogEntry(event="refit_proposed", by="x", details={"candidate": candidate.id}))
+
+    def statuses():
+        return [run["status"] for run in cli("runs", tmp_path, "--json").json["runs"]]
+
+    assert statuses() == ["proposed", "stored"]
+    publish_run(shop, other)
+    assert statuses() == ["stored", "live"]
+    assert [run.run_dir for run in prune(shop).removed] == [str(candidate.path)]
 
 
 def test_verify_tells_a_pruned_file_from_a_lost_one(shop):
@@ -87,7 +116,7 @@ def test_verify_on_a_store_notices_a_missing_run_or_manifest(shop):
 @pytest.mark.parametrize("age", ["24", "24m", "-1 days", "last year", "99999999999 years"])
 def test_an_unclear_age_is_refused(tmp_path, age):
     with pytest.raises(CoterieError, match='such as "24 months"'):
-        pruning.prune(tmp_path, age, by="Ada", dry_run=False, needed=set)
+        pruning.prune(tmp_path, age, by="Ada", dry_run=False, needed=pruning.Needed(set, set))
 
 
 def test_after_pruning_the_schedule_goes_on_and_old_runs_say_what_is_gone(cli, tmp_path):

@@ -7,6 +7,7 @@ from typing import Literal
 from coterie.schemas.audit import APPROVED, REJECTED, LogEntry
 from coterie.schemas.errors import StoreError
 from coterie.schemas.record import Record
+from coterie.store.log import live_run, proposed_run, published_run
 from coterie.store.study_store import StudyStore, store_root
 
 _STATUS = {APPROVED: "replaced", REJECTED: "rejected"}
@@ -18,8 +19,8 @@ class ListedRun(Record):
     kind: str
     created: datetime
     summary: str
-    status: Literal["live", "replaced", "rejected", "stored"]
-    """`replaced` runs were live once."""
+    status: Literal["live", "replaced", "proposed", "rejected", "stored"]
+    """A `replaced` run was live once, and a `proposed` one awaits an answer."""
     published: bool
     """Whether the published file holds this run's assignments."""
     run_dir: str
@@ -49,16 +50,14 @@ def history(store: str | Path) -> History:
     folders: list[str] = []
     for study_store in segmentations(store):
         entries = logs[study_store.path.name] = study_store.entries()
-        approved = [entry.run for entry in entries if entry.event == APPROVED]
         status = {entry.run: _STATUS[entry.event] for entry in entries if entry.event in _STATUS}
-        status |= dict.fromkeys(approved[-1:], "live")
-        published = [entry.run for entry in entries if entry.published]
+        status |= {proposed_run(entries): "proposed", live_run(entries): "live"}
         folders += map(str, study_store.run_paths())
         runs += [
             ListedRun(
                 **run.manifest.model_dump(include={"name", "id", "kind", "created", "summary"}),
                 status=status.get(run.id, "stored"),
-                published=run.id in published[-1:],
+                published=run.id == published_run(entries),
                 run_dir=str(run.path),
             )
             for run in study_store.runs()

@@ -1,19 +1,20 @@
 """Removing the files of old runs that hold single rows, and logging it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
 
 from coterie.runs.audit.listing import segmentations
-from coterie.schemas.audit import APPROVED, PRUNED, REJECTED, LogEntry, now
+from coterie.schemas.audit import PRUNED, LogEntry, now
 from coterie.schemas.errors import CoterieError
 from coterie.schemas.record import Record
 from coterie.schemas.text import counted, quoted
-from coterie.store.log import pruned_files
+from coterie.store.log import live_run, proposed_run, pruned_files, published_run
 from coterie.store.races import again_if_overtaken
 from coterie.store.run_folder import (
     ASSIGNMENTS,
@@ -24,14 +25,18 @@ from coterie.store.run_folder import (
     PROBABILITIES,
     RUNS,
     SNAPSHOT,
-    VALUES,
 )
 from coterie.store.study_store import StudyStore
 
-ROW_LEVEL = (ASSIGNMENTS, FIGURES, INPUT, LOOKBACK, OPTIONS, PROBABILITIES, SNAPSHOT, VALUES)
+ROW_LEVEL = (ASSIGNMENTS, FIGURES, INPUT, LOOKBACK, OPTIONS, PROBABILITIES, SNAPSHOT)
 
-Needed = Callable[[StudyStore], set[str]]
-"""Gives the ids of the runs whose rows the next refreshes will read."""
+
+@dataclass(frozen=True)
+class Needed:
+    """What later refreshes will read. Each function gives the ids of runs."""
+
+    runs: Callable[[StudyStore], set[str]]
+    snapshots: Callable[[StudyStore], set[str]]
 
 
 class PrunedRun(Record):
@@ -47,72 +52,76 @@ class SparedRun(Record):
 class Pruning(Record):
     before: datetime
     dry_run: bool
-    removed: list[PrunedRun]
-    kept: list[SparedRun]
+    removed: list[PrunedRun] = []
+    kept: list[SparedRun] = []
     """Runs that are old enough, but still needed."""
+    snapshots_kept: list[str] = []
+    """The folders of other old runs, in which only the snapshot is still needed."""
 
 
 def prune(store: str | Path, older_than: str, *, by: str, dry_run: bool, needed: Needed) -> Pruning:
-    outcome = Pruning(before=_cutoff(older_than), dry_run=dry_run, removed=[], kept=[])
+    outcome = Pruning(before=_cutoff(older_than), dry_run=dry_run)
     if not by.strip():
         raise CoterieError("bad_command", "--by is empty. Name who prunes, or leave it out.")
     for study_store in segmentations(store):
         if dry_run:
-            removed, kept = _plan(study_store, outcome.before, needed)
+            plan = _plan(study_store, outcome.before, needed)
         else:
-            removed, kept = _prune(study_store, outcome.before, needed, by.strip())
-        outcome.kept.extend(kept)
+            plan = _prune(study_store, outcome.before, needed, by.strip())
+        outcome.kept.extend(plan.kept)
+        outcome.snapshots_kept.extend(str(study_store.run_path(id)) for id in plan.snapshots_kept)
         outcome.removed.extend(
             PrunedRun(run_dir=str(study_store.run_path(run_id)), files=files)
-            for run_id, files in removed.items()
+            for run_id, files in plan.removed.items()
         )
     return outcome
 
 
+@dataclass(frozen=True)
+class _Plan:
+    removed: dict[str, list[str]] = field(default_factory=dict)
+    """The files, by their run's id."""
+    kept: list[SparedRun] = field(default_factory=list)
+    snapshots_kept: list[str] = field(default_factory=list)
+
+
 @again_if_overtaken
-def _prune(
-    study_store: StudyStore, before: datetime, needed: Needed, by: str
-) -> tuple[dict[str, list[str]], list[SparedRun]]:
+def _prune(study_store: StudyStore, before: datetime, needed: Needed, by: str) -> _Plan:
     """The log comes first, so a file is never gone without its entry. A second try finishes."""
     with study_store.locked():
         logged = pruned_files(study_store.entries())
-        removed, kept = _plan(study_store, before, needed)
-        files = [f"{run_id}/{name}" for run_id, names in removed.items() for name in names]
+        plan = _plan(study_store, before, needed)
+        files = [f"{run_id}/{name}" for run_id, names in plan.removed.items() for name in names]
         if new := [file for file in files if file not in logged]:
             reason = f"Removed {counted(len(new), 'file')} of runs made before {before:%Y-%m-%d}."
             details = {"before": before.isoformat(), "files": new}
             study_store.record(LogEntry(event=PRUNED, by=by, reason=reason, details=details))
         for file in files:
             study_store.storage.remove(f"{RUNS}/{file}")
-    return removed, kept
+    return plan
 
 
-def _plan(
-    study_store: StudyStore, before: datetime, needed: Needed
-) -> tuple[dict[str, list[str]], list[SparedRun]]:
-    """The files to remove, by their run's id, and the old runs to leave whole."""
-    reasons = dict.fromkeys(needed(study_store), "a refresh will read it") | _in_use(study_store)
-    removed, kept = {}, []
+def _plan(study_store: StudyStore, before: datetime, needed: Needed) -> _Plan:
+    entries, snapshots, plan = study_store.entries(), needed.snapshots(study_store), _Plan()
+    reasons = {
+        **dict.fromkeys(needed.runs(study_store), "a refresh will read it"),
+        proposed_run(entries): "it awaits approval",
+        published_run(entries): "it is published",
+        live_run(entries): "it is live",
+    }
     for run in study_store.runs():
         if run.manifest.created >= before:
             break
         if run.id in reasons:
-            kept.append(SparedRun(run_dir=str(run.path), reason=reasons[run.id]))
-        elif files := sorted({*run.storage.files()} & {*run.manifest.files} & {*ROW_LEVEL}):
-            removed[run.id] = files
-    return removed, kept
-
-
-def _in_use(study_store: StudyStore) -> dict[str, str]:
-    entries = study_store.entries()
-    answered = {entry.run for entry in entries if entry.event in (APPROVED, REJECTED)}
-    proposed = [str(e.details["candidate"]) for e in entries if e.details.get("candidate")]
-    last: dict[str, Sequence[str | None]] = {
-        "it awaits approval": [run for run in proposed[-1:] if run not in answered],
-        "it is published": [entry.run for entry in entries if entry.published][-1:],
-        "it is live": [entry.run for entry in entries if entry.event == APPROVED][-1:],
-    }
-    return {str(run): reason for reason, runs in last.items() for run in runs}
+            plan.kept.append(SparedRun(run_dir=str(run.path), reason=reasons[run.id]))
+            continue
+        files = sorted({*run.storage.files()} & {*run.manifest.files} & {*ROW_LEVEL})
+        if run.id in snapshots and SNAPSHOT in files:
+            files.remove(SNAPSHOT)
+            plan.snapshots_kept.append(run.id)
+        if files:
+            plan.removed[run.id] = files
+    return plan
 
 
 def _cutoff(age: str) -> datetime:
