@@ -3,10 +3,11 @@
 import math
 import re
 from datetime import UTC, datetime
-from itertools import accumulate
 from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
+
+from coterie.schemas.titles import elided
 
 BLANK = "–"
 _LARGE = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
@@ -85,7 +86,7 @@ def time(moment: datetime) -> str:
 
 def upper_first(text: str) -> str:
     """Capitalises a plain first word, but not a key such as `min_share` or a symbol such as `k`."""
-    return text[0].upper() + text[1:] if re.match(r"[a-z]{2,}\b", text) else text
+    return text[0].upper() + text[1:] if re.match(r"a |[a-z]{2,}\b", text) else text
 
 
 def width(text: str) -> float:
@@ -94,24 +95,13 @@ def width(text: str) -> float:
 
 
 def clip(text: str, ems: float) -> str:
-    """The text, or as much of it as fits in `ems`, with an ellipsis.
-
-    The end is kept too, as long names often differ only there.
-    """
-    if width(text) <= ems:
-        return text
-    head = _fitting(text, (ems - 1) * 0.72)
-    tail = _fitting(text[::-1], ems - 1 - width(head))[::-1]
-    return f"{head.rstrip()}…{tail.lstrip()}"
+    """The text, or as much of its start and end as fits in `ems`."""
+    return elided(text, ems, width)
 
 
 def breakable(name: str) -> Markup:
     """Lets a long name wrap at its underscores rather than inside a word."""
     return Markup("_<wbr>").join(name.split("_")) if width(name) > 12 else escape(name)
-
-
-def _fitting(text: str, ems: float) -> str:
-    return text[: sum(used <= ems for used in accumulate(map(width, text)))]
 
 
 def _magnitude(size: float) -> int:

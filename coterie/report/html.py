@@ -11,12 +11,13 @@ from coterie.report.formats import clip, day, upper_first, width
 from coterie.report.pages import render_page
 from coterie.schemas import questions
 from coterie.schemas.disclosure import public_spec
+from coterie.schemas.events import ORDERS, RECENCY, SPEND
 from coterie.schemas.options import Option
 from coterie.schemas.result import Candidate, Result
 from coterie.schemas.segments import Segment
 from coterie.schemas.study import Study
 from coterie.schemas.text import without_credentials
-from coterie.schemas.titles import short_titles
+from coterie.schemas.titles import row_noun, titles_of
 from coterie.spec.files import dump_yaml
 from coterie.spec.settings import Spec
 
@@ -29,7 +30,7 @@ LIMITS = {
     "options": 9,
     "plotted_features": 12,
     "distributions": 6,
-    "differences": 7,
+    "differences": 5,
     "profile_cells": 1000,
     "table_segments": 8,
     "columns": 80,
@@ -37,14 +38,15 @@ LIMITS = {
     "batteries": 8,
     "battery_segments": 10,
     "battery_cells": 500,
-    "refits": 8,
+    "refits": 5,
     "findings": 40,
     "candidates": 300,
     "spec_line_ems": 1000,
 }
 # Page one shares this many lines between the segments, the key figures and a chart.
 _PAGE_ONE_LINES = {"A4": 23, "Letter": 20}
-_NAME_EMS, _DESCRIPTION_EMS = 30, 35
+_NAME_EMS, _DESCRIPTION_EMS = 30, 68
+_TYPICAL = {RECENCY: "Median days since order", ORDERS: "Median orders", SPEND: "Median spend"}
 _NOTICE_LINES, _KEY_FIGURE_LINES, _CAPTION_LINES, _MAP_LINES = 3, 3, 3, 10
 
 
@@ -58,7 +60,7 @@ def render_html(study: Study) -> str:
         result.run and day(result.run.created),
     ]
     byline = " · ".join(clip(fact, 80) for fact in facts if fact)
-    titles = {name: name for name in result.overall} | short_titles(study.spec.features or {})
+    titles = {name: name for name in result.overall} | titles_of(study.spec)
     return render_page(
         "study.html",
         settings,
@@ -70,6 +72,7 @@ def render_html(study: Study) -> str:
         limits=LIMITS,
         titles=titles,
         is_log=bool(study.spec.events),
+        noun=row_noun(study.spec),
         weight_column=study.spec.weight,
         value_column=study.spec.profile.value
         if result.segments[0].value_share is not None
@@ -100,7 +103,9 @@ def _page_one(study: Study, titles: dict[str, str]) -> dict[str, Any]:
     first = result.segments[0]
     # Weights take a line of their own, and either they or a value take a second line of headings.
     lines -= (lapsed > 0) + (first.weighted_size is not None)
-    lines -= first.weighted_size is not None or first.value_share is not None
+    typical = {c: text for c, text in _TYPICAL.items() if study.spec.events and c in result.overall}
+    lines -= bool(typical) or first.weighted_size is not None or first.value_share is not None
+    lines -= result.outcomes is not None
     listed = _largest(result, lines - (len(result.segments) > lines))
     lines -= _KEY_FIGURE_LINES
     wanted = 1 + any(
@@ -118,6 +123,7 @@ def _page_one(study: Study, titles: dict[str, str]) -> dict[str, Any]:
     return {
         "listed": listed,
         "lapsed": lapsed,
+        "typical": typical,
         "name_ems": _NAME_EMS,
         "trait_lines": traits,
         "key_figures": spare >= 0,
@@ -152,8 +158,9 @@ def _profile_section(study: Study, titles: dict[str, str]) -> dict[str, Any]:
             for column in ranked[: LIMITS["distributions"]]
         ],
         "differences": {s.id: profile.differences(result, s, LIMITS["differences"]) for s in shown},
+        "unexplained_names": {s.id for s in shown if profile.has_untold_evidence(s)},
         "profile_tables": [
-            (band, profile.lines(result, band, inside), profile.lines(result, band, outside))
+            (band, profile.lines(study, band, inside), profile.lines(study, band, outside))
             for band in _bands(shown, LIMITS["table_segments"])
         ],
         "unprofiled": len(result.overall) - len(inside) - len(outside),
@@ -185,7 +192,8 @@ def _choice_section(study: Study) -> dict[str, Any]:
         rule: choice.k_curve(selection.curve, rule, selection.votes.get(rule), result.chosen.k)
         for rule in ("elbow", "silhouette", "gap")
     }
-    options = _nearest_options(result)
+    nearest = _nearest_options(result)
+    options = _worth_printing(nearest)
     grown = sorted(figures.trees, key=lambda tree: not tree.chosen)
     main, curve = next(iter(grown), None), figures.neighbour_curve
     across = THIRD if len(grown) in (3, 5, 6) else 150
@@ -193,6 +201,7 @@ def _choice_section(study: Study) -> dict[str, Any]:
         "curves": {rule: chart for rule, chart in curves.items() if chart},
         "contenders": _contenders(result),
         "options": options if len(options) > 1 else [],
+        "failed_options": [option for option in nearest if option not in options],
         "flows": flows.option_flows(options),
         "dendrogram": main
         and {
@@ -213,6 +222,13 @@ def _nearest_options(result: Result) -> list[Option]:
     most = LIMITS["options"]
     start = max(min(chosen - most // 2, len(result.options) - most), 0)
     return result.options[start : start + most]
+
+
+def _worth_printing(options: list[Option]) -> list[Option]:
+    """The shortest unbroken run with all that pass, and the chosen option's neighbours."""
+    places = [at for at, option in enumerate(options) if option.passes]
+    places += [at + step for at, option in enumerate(options) if option.chosen for step in (-1, 1)]
+    return options[max(min(places), 0) : max(places) + 1] if places else options
 
 
 def _contenders(result: Result) -> list[Candidate]:

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from coterie.report.formats import BLANK, number, percent
+from coterie.report.formats import BLANK, clip, number, percent
 from coterie.schemas.result import REAL_EFFECT, Result
 from coterie.schemas.segments import Segment, Summary
+from coterie.schemas.study import Study
+from coterie.schemas.titles import holds_shares
 
 _MOST_LEVELS = 4
+_FEWEST_DIFFERENCES = 3
+_LONGEST_RATING = 10
+# A mean step is given only if nearly all rows are on steps that may be named.
+_ON_NAMED_STEPS = 0.98
 _PRESENT, _ABSENT = "present", "absent"
 
 
@@ -24,11 +31,13 @@ class Statistic:
     value: str
     overall: str
     effect: float
+    ends: str = ""
+    """For a mean step, the ends of its scale."""
 
     @property
     def caption(self) -> str:
-        """What follows the column's name. A bare code there would read as part of the name."""
-        return f"= {self.level}" if (self.level or "").isdigit() else self.level or self.statistic
+        """What follows the column's name."""
+        return f"{self.statistic}, {self.ends}" if self.ends else self.level or self.statistic
 
     @property
     def is_real(self) -> bool:
@@ -71,7 +80,8 @@ def read(
     if overall.count and overall.mean is None:
         return Statistic("every level is rare", None, BLANK, BLANK, 0)
     statistic = "median" if _medians_tell(result, column) else "mean"
-    value, whole = (number(getattr(s, statistic), overall.sd) for s in (summary, overall))
+    written = percent if holds_shares(column, overall) else partial(number, spread=overall.sd)
+    value, whole = (written(getattr(s, statistic)) for s in (summary, overall))
     return Statistic(statistic, None, value, whole, summary.effect)
 
 
@@ -79,23 +89,40 @@ def read_on_scale(
     result: Result, column: str, segment: Segment | None, scale: list[str] | None
 ) -> Statistic:
     """As `read`, but an ordered answer is its mean step, so that a higher one lies to the right."""
-    overall, own = (summary_of(result, column, some).shares for some in (None, segment))
-    if not (scale and overall and own and set(overall) <= set(scale)):
+    if not (steps := _steps(result, column, scale)):
         return read(result, column, segment)
-    is_numbered = all(level.isdecimal() for level in scale)
-    steps = [int(v) if is_numbered else scale.index(v) + 1 for v in overall]
-    everyone, members = [*overall.values()], [own.get(level, 0) for level in overall]
+    overall, own = (summary_of(result, column, some).shares or {} for some in (None, segment))
+    everyone, members = ([shares.get(level, 0) for level in steps] for shares in (overall, own))
+    numbers, (low, *_, high) = np.array([*steps.values()]), steps
+    ends = " to ".join(
+        end if end.isdecimal() else f"{steps[end]} “{clip(end, 11)}”" for end in (low, high)
+    )
+    whole = float(np.average(numbers, weights=everyone))
     if not any(members):
-        return read(result, column, segment)
-    whole, mean = (float(np.average(steps, weights=shares)) for shares in (everyone, members))
-    sd = float(np.average(np.subtract(steps, whole) ** 2, weights=everyone)) ** 0.5
-    return Statistic("mean", None, f"{mean:.1f}", f"{whole:.1f}", (mean - whole) / (sd or 1))
+        return Statistic("mean", None, BLANK, f"{whole:.1f}", 0, ends)
+    mean = float(np.average(numbers, weights=members))
+    sd = float(np.average((numbers - whole) ** 2, weights=everyone)) ** 0.5
+    return Statistic("mean", None, f"{mean:.1f}", f"{whole:.1f}", (mean - whole) / (sd or 1), ends)
+
+
+def _steps(result: Result, column: str, scale: list[str] | None) -> dict[str, int]:
+    """The number of each named level of an ordered feature; none for any other column."""
+    shares = result.overall[column].shares or {}
+    if not scale or result.features[column].type != "ordinal":
+        return {}
+    is_numbered = all(level.isdecimal() for level in scale)
+    steps = {v: int(v) if is_numbered else at for at, v in enumerate(scale, 1) if v in shares}
+    is_whole = sum(map(shares.__getitem__, steps)) >= _ON_NAMED_STEPS
+    return steps if is_whole and len(steps) > 1 else {}
 
 
 def _medians_tell(result: Result, column: str) -> bool:
-    """Whether a feature's medians show its real differences, as they do not if most rows are 0."""
+    """Whether a feature's medians show its real differences, which those of ratings hide."""
     overall = result.overall[column]
     if column not in result.features or overall.median in (overall.q1, overall.q3):
+        return False
+    quantiles = (overall.p5, overall.q1, overall.median, overall.q3, overall.p95)
+    if all(value in range(_LONGEST_RATING + 1) for value in quantiles):
         return False
     summaries = [segment.profile[column] for segment in result.segments]
     if any(summary.median is None and summary.mean is not None for summary in summaries):
@@ -126,9 +153,16 @@ def differences(result: Result, segment: Segment, most: int) -> list[tuple[str, 
         for name in ranked
         if result.overall[name].shares or result.overall[name].mean is not None
     ]
-    return [
-        (c, read(result, c, segment), _exemplar_value(result, segment, c)) for c in shown[:most]
-    ]
+    real = sum(abs(segment.profile[name].effect) >= REAL_EFFECT for name in shown)
+    shown = shown[: min(max(real, _FEWEST_DIFFERENCES), most)]
+    return [(c, read(result, c, segment), _exemplar_value(result, segment, c)) for c in shown]
+
+
+def has_untold_evidence(segment: Segment) -> bool:
+    """Whether the name rests on something that the narrative does not mention."""
+    told = {(t.condition.column, t.condition.operator, t.condition.value) for t in segment.traits}
+    claimed = {(claim.column, claim.operator, claim.value) for claim in segment.claims}
+    return bool(segment.evidence) and not (claimed and claimed <= told)
 
 
 def _exemplar_value(result: Result, segment: Segment, column: str) -> str:
@@ -142,12 +176,19 @@ def _exemplar_value(result: Result, segment: Segment, column: str) -> str:
     return value if isinstance(value, str) else number(value, result.overall[column].sd)
 
 
-def lines(result: Result, segments: Sequence[Segment], columns: Sequence[str]) -> list[Line]:
-    return [
-        Line(column, [read(result, column, s, level) for s in segments])
-        for column in columns
-        for level in _levels(result, column)
-    ]
+def lines(study: Study, segments: Sequence[Segment], columns: Sequence[str]) -> list[Line]:
+    """One for a number or an ordered answer, and one for each main level of a category."""
+    result, features, found = study.result, study.spec.features or {}, []
+    for column in columns:
+        scale = features[column].levels if column in features else None
+        if _steps(result, column, scale):
+            found.append(Line(column, [read_on_scale(result, column, s, scale) for s in segments]))
+        else:
+            found += [
+                Line(column, [read(result, column, s, level) for s in segments])
+                for level in _levels(result, column)
+            ]
+    return found
 
 
 def _levels(result: Result, column: str) -> list[str | None]:

@@ -110,14 +110,16 @@ def test_the_tables_agree_with_the_result(visit):
     assert agrees(indices["Dunn index"], result["validation"]["dunn"])
     for segment, row in zip(result["segments"], cells(page, ".by-segment tbody tr"), strict=True):
         assert agrees(row[3], segment["silhouette"]) and agrees(row[4], segment["margin"])
-    jaccards = [row[2] for row in cells(page, ".bootstrap tbody tr")]
+    jaccards = [row[1] for row in cells(page, ".bootstrap tbody tr")]
     expected = result["sensitivity"]["bootstrap"]["jaccard"]
     assert all(agrees(*pair) for pair in zip(jaccards, expected, strict=True))
 
     profiles = [segment["profile"] for segment in result["segments"]] + [result["overall"]]
     profiled = set()
     for heading, *figures in cells(page, ".profile tbody tr:not(.group):not(:first-child)"):
-        column, statistic = heading.split(" ", 1)
+        if heading.replace(":", " ").split(" ")[0] in result["overall"]:
+            column, heading = heading.replace(":", "", 1).split(" ", 1)
+        statistic = heading
         profiled.add(column)
         for figure, profile in zip(figures, profiles, strict=True):
             assert agrees(figure, (profile[column]["shares"] or profile[column])[statistic])

@@ -64,6 +64,12 @@ def test_clipped_text_fits(text, ems):
     assert width(clip(text, ems)) <= ems + 1e-9
 
 
+def test_a_sentence_is_cut_between_words():
+    question = "rude to ask someone to switch seats with you in order to be closer to friends"
+    for ems in range(12, 40):
+        assert set(clip(question, ems).split()) - set(question.split()) == {"…"}
+
+
 def test_long_names_that_differ_at_the_end_stay_distinct():
     stem = "average_monthly_spend_on_household_goods_"
     assert clip(stem + "q1", 13) != clip(stem + "q2", 13)

@@ -73,7 +73,7 @@ def test_an_asymmetric_feature_reads_as_a_share():
     features = {"spend": {}, "complained": {"type": "asymmetric"}}
     page = render_html(studies.analyse(frame, features=features, k=2))
     table = page.split('<table class="profile">')[1]
-    line = re.search(r'complained <span class="muted">present.*?</tr>', table, re.DOTALL)[0]
+    line = re.search(r'complained:<span class="muted"> present.*?</tr>', table, re.DOTALL)[0]
     assert line.endswith(">10%</td></tr>")
 
 
@@ -83,15 +83,29 @@ def words(html):
 
 def test_each_option_is_listed_with_its_names_sizes_value_and_stability():
     options = studies.study("survey").result.options
-    blocks = re.findall(r'data-k="\d+">(.*?)</table>', studies.html("survey"), re.DOTALL)
+    blocks = dict(re.findall(r'data-k="(\d+)">(.*?)</table>', studies.html("survey"), re.DOTALL))
     assert [option.k for option in options] == [2, 3, 4, 5]
-    for option, block in zip(options, map(words, blocks), strict=True):
+    for option in options:
+        block = words(blocks[str(option.k)])
         assert ("this run" if option.chosen else f"--k {option.k}") in block
-        assert ("Passes" in block) == option.passes and f"{option.min_jaccard:.2f}" in block
+        assert ("Passes" in block) == option.passes
+        assert (option.fails_because or f"{option.min_jaccard:.2f}") in block
         for s in option.segments:
-            assert clip(s.label, 44) in block
+            assert clip(s.label, 66) in block
             assert f"{s.size} ({percent(s.share)}) {percent(s.value_share)}" in block
     assert re.search(r"coterie revise \S+ --k \d", studies.html("survey"))
+
+
+def test_options_that_fail_far_from_the_chosen_one_are_not_printed():
+    study = studies.study("survey")
+    options = [
+        option.model_copy(update={"chosen": option.k == 2, "passes": option.k == 2})
+        for option in study.result.options
+    ]
+    page = render_html(replace(study, result=study.result.model_copy(update={"options": options})))
+    printed = re.sub("<details>.*?</details>", "", page, flags=re.DOTALL)
+    assert re.findall(r'data-k="(\d+)"', printed) == ["2", "3"]
+    assert "k = 4, 5 fail a gate" in printed and "revise RUN --k 3" in printed
 
 
 def test_page_one_gives_value_and_what_each_name_stands_for():
@@ -119,6 +133,12 @@ def test_an_ordered_answer_is_plotted_by_its_mean_step():
         assert reading.effect * (float(reading.value) - float(reading.overall)) >= 0
 
 
+def test_an_ordered_answer_takes_one_line_of_the_profile_with_its_scale():
+    table = words(studies.html("survey").split('<table class="profile">')[1].split("</table>")[0])
+    assert table.count("mean, 1 “Strongly disagree” to 5 “Strongly agree”") >= 1
+    assert "Neutral" not in table
+
+
 def with_feature(study, column, **settings):
     features = study.spec.features
     changed = features | {column: features[column].model_copy(update=settings)}
@@ -142,6 +162,18 @@ def test_an_unnamed_step_keeps_its_place_among_the_colours():
 def test_a_question_loses_its_opening_unless_another_would_read_the_same():
     names = ["Do you consider yourself to be a fan?", "Are you a member?", "Were you a member?"]
     assert list(short_titles(dict.fromkeys(names, Feature())).values()) == ["fan", *names[1:]]
+
+
+@pytest.mark.parametrize(
+    ("question", "title"),
+    [
+        ("In general, is it rude to bring a baby?", "rude to bring a baby"),
+        ("In a row of two seats, who gets the arm rest?", "who gets the arm rest"),
+        ("Tea, coffee or milk?", "Tea, coffee or milk"),
+    ],
+)
+def test_a_question_loses_its_lead_in(question, title):
+    assert short_titles({question: Feature()}) == {question: title}
 
 
 def test_latent_classes_show_their_bic_by_k():

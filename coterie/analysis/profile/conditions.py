@@ -1,15 +1,19 @@
 """Conditions on rows: testing them, rounding their thresholds and putting them in words."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from coterie.schemas.segments import Condition
+from coterie.schemas.titles import elided
 from coterie.spec.table import FeatureType
 
-_LONGEST_NAME = 40
+_LONGEST_NAME = 48
+_BAND = re.compile(r"(\W?\d[\d,.]*) ?(?:-|–|to) ?(\W?\d[\d,.]*)")
+_LONGEST_MIDDLE = 40
 _SIGNS = {"==": "=", "!=": "≠", ">=": "≥", "<=": "≤"}
 
 
@@ -42,8 +46,8 @@ def round_outward(value: float, spread: float, *, up: bool) -> float:
 
 
 def exact(value: float) -> str:
-    """A threshold as it is tested. Four digits take no separator, as they may be a year."""
-    return f"{value:.12g}" if abs(value) < 10_000 else f"{value:,.12g}"
+    """A threshold as it is tested. One that may be a year takes no separator."""
+    return f"{value:.12g}" if 1850 <= value <= 2100 else f"{value:,.12g}"
 
 
 def rounded(value: float) -> str:
@@ -75,9 +79,19 @@ def capitalised(text: str) -> str:
 
 
 def shortened(name: str) -> str:
-    """A level or column name for a sentence. The middle goes, as names often differ at the end."""
-    name = " ".join(name.split())
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 13]}…{name[-12:]}"
+    """A level or column name for a sentence."""
+    return elided(" ".join(name.split()), _LONGEST_NAME)
+
+
+def onward(level: str, *, up: bool) -> str:
+    """A level and those above or below it. A band is given by its far end.
+
+    >>> onward("often", up=True), onward("30-44", up=False)
+    ('often or above', '44 or below')
+    """
+    if band := _BAND.fullmatch(level):
+        level = band[1 if up else 2]
+    return f"{level} or {'above' if up else 'below'}"
 
 
 def phrase(condition: Condition, kind: FeatureType, title: str | None = None) -> str:
@@ -90,10 +104,11 @@ def phrase(condition: Condition, kind: FeatureType, title: str | None = None) ->
     if isinstance(value, str):
         if value.isdigit():
             return f"{name} {_SIGNS[operator]} {value}"
-        if len(value) > _LONGEST_NAME and " nor " in value:  # the long middle of a scale
-            value = "neutral"
-        forms = {"==": "{}", "!=": "not {}", ">=": "{} or above", "<=": "{} or below"}
-        return f"{name}: {forms[operator].format(shortened(value))}"
+        is_long_middle = len(value) > _LONGEST_MIDDLE and " nor " in value
+        level = "neutral" if is_long_middle else shortened(value)
+        if operator in ("==", "!="):
+            return f"{name}: {'not ' * (operator == '!=')}{level}"
+        return f"{name}: {onward(level, up=operator == '>=')}"
     if operator == "==" and value == 0:
         return f"no {name}"
     if kind == "asymmetric" or (operator == "!=" and value == 0):

@@ -13,23 +13,23 @@ import pandas as pd
 from coterie.analysis.prepare.features import features_of
 from coterie.analysis.profile.conditions import (
     capitalised,
+    exact,
     holds,
     is_testable,
     phrase,
     range_phrase,
     round_outward,
-    rounded,
-    shortened,
 )
 from coterie.analysis.profile.names import Name
 from coterie.analysis.profile.naming.terms import TRUE_OF
 from coterie.analysis.profile.naming.thresholds import PlainThresholds
+from coterie.analysis.profile.narratives import narrative, remark
 from coterie.analysis.profile.summaries import ColumnProfile, Members, level_counts
 from coterie.schemas.disclosure import FEWEST_SHOWN
 from coterie.schemas.model import Column
 from coterie.schemas.result import REAL_EFFECT
-from coterie.schemas.segments import Claim, Condition, Description, Summary, Trait
-from coterie.schemas.titles import short_titles
+from coterie.schemas.segments import Claim, Condition, Description, Trait
+from coterie.schemas.titles import row_noun, titles_of
 from coterie.spec.settings import Spec
 
 _SEARCHED_ROWS = 5_000
@@ -126,10 +126,12 @@ class _Describer:
             Condition.model_validate({"column": column.name, "operator": operator, "value": value})
             for operator, value in dict.fromkeys(tests)
         ]
-        return [
-            _TestedCondition(c, column, self.titles.get(column.name), holds(c, self.searched))
-            for c in conditions
-        ]
+        return [self.tested(condition, column) for condition in conditions]
+
+    def tested(self, given: Condition, column: Column) -> _TestedCondition:
+        condition = Condition(column=given.column, operator=given.operator, value=given.value)
+        title = self.titles.get(column.name)
+        return _TestedCondition(condition, column, title, holds(condition, self.searched))
 
     def fit(self, true: np.ndarray, position: int) -> float:
         """The F1 of a set of rows as a description of the segment."""
@@ -180,10 +182,23 @@ class _Describer:
         if not chosen or not (hits := self.members.total(rows[true[rows]])):
             return None
         return Description(
-            text=" and ".join(option.text for option in chosen),
+            text=_rule_text(chosen),
             precision=hits / self.total(true),
             recall=hits / self.members.total(rows),
         )
+
+
+def _rule_text(chosen: list[_TestedCondition]) -> str:
+    """The conditions joined by "and", with two bounds of one number as "30 ≤ age ≤ 45"."""
+    parts = []
+    for name in dict.fromkeys(option.column.name for option in chosen):
+        own = [option for option in chosen if option.column.name == name]
+        bounds = {option.condition.operator: option for option in own}
+        if len(own) == 2 and set(bounds) == {">=", "<="} and own[0].column.levels is None:
+            parts.append(f"{exact(float(bounds['>='].condition.value))} ≤ {bounds['<='].text}")
+        else:
+            parts += [option.text for option in own]
+    return " and ".join(parts)
 
 
 def describe(
@@ -201,7 +216,7 @@ def describe(
     `order` holds the input positions of the rows used, and `labels` their groups (-1 for noise).
     """
     features = features_of(spec)
-    titles = short_titles(features)
+    titles = titles_of(spec)
     plain = PlainThresholds(frame.take(order[:_SEARCHED_ROWS]), features, spec.dates)
     describer = _Describer(
         frame[[column.name for column in columns]], members, order, labels, titles
@@ -217,23 +232,28 @@ def describe(
         options = {column.name: describer.options(column, position) for column in telling}
         # Against the other rows, or a segment that is most of the table could never stand out.
         others = max(1 - members.total(rows) / describer.whole, 1e-9)
-        found = [
-            pair
-            for name, some in options.items()
-            if abs(own[name].effect) / others >= REAL_EFFECT
-            and (pair := describer.trait(some, position, own[name].effect, others))
-        ]
+        found = []
+        for column in telling:
+            effect = own[column.name].effect
+            # The name's own threshold comes first, so that one fact is not given two.
+            claims = [c for c in given.claims if c.column == column.name and is_testable(c, frame)]
+            claimed = [describer.tested(claim, column) for claim in claims]
+            if abs(effect) / others >= REAL_EFFECT and (
+                pair := describer.trait(claimed, position, effect, others)
+                or describer.trait(options[column.name], position, effect, others)
+            ):
+                found.append(pair)
         terms = describer.combine([option for option, _ in found], position, 2)
         found.sort(key=lambda pair: terms.index(pair[0]) if pair[0] in terms else 2)
         typical = abs(own[telling[0].name].effect) < REAL_EFFECT
         traits = [trait for _, trait in found[:4]]
-        remarks = [_remark(name, own[name], profiles[name].overall) for name in outside]
+        remarks = [remark(n, titles.get(n, n), own[n], profiles[n].overall) for n in outside]
         described.append(
             Words(
                 given,
                 _description(given, traits, plain, frame),
                 _evidence(given, frame, members, position, columns, titles),
-                _narrative(traits, typical, remarks),
+                narrative(traits, plain, remarks, row_noun(spec), typical=typical),
                 traits,
                 describer.rule([option for some in options.values() for option in some], position),
             )
@@ -276,36 +296,3 @@ def _evidence(
             text = range_phrase(claims, kinds.get(column, "numeric"), titles.get(column))
             parts.append(f"{text} ({share:.0%}{'' if parts else ' of members'})")
     return "; ".join([*parts, f"by {name.basis}"] if name.basis else parts)
-
-
-def _remark(name: str, own: Summary, overall: Summary) -> tuple[float, str]:
-    name = shortened(name)
-    if own.level is None or not own.shares or not overall.shares:
-        figures = f"{rounded(own.mean or 0)}, against {rounded(overall.mean or 0)}"
-        return abs(own.effect), f"{name} averages {figures} overall"
-    # Of two levels, the rarer is the news.
-    shares = overall.shares
-    level = min(shares, key=shares.__getitem__) if len(shares) == 2 else own.level
-    return abs(own.effect), (
-        f"{own.shares[level]:.0%} have {name}: {shortened(level)}, "
-        f"against {shares[level]:.0%} overall"
-    )
-
-
-def _narrative(traits: list[Trait], typical: bool, remarks: list[tuple[float, str]]) -> str:
-    if traits:
-        first, *others = traits[:3]
-        sentences = [
-            f"What marks this segment most is {first.text}, true of {first.share:.0%} of its "
-            f"members against {first.population_share:.0%} of all rows."
-        ]
-        if others:
-            more = " and ".join(f"{trait.text} ({trait.share:.0%})" for trait in others)
-            sentences.append(f"Also typical: {more}.")
-    elif typical:
-        sentences = ["Every feature's mean is within half a standard deviation of the whole's."]
-    else:
-        sentences = [f"No trait that sets it apart holds for {TRUE_OF:.0%} of its members."]
-    if notable := [text for effect, text in sorted(remarks, reverse=True)[:2] if effect >= 0.25]:
-        sentences.append(f"Outside the fit, {'; '.join(notable)}.")
-    return " ".join(sentences)

@@ -43,6 +43,7 @@ from coterie.schemas.result import Result, Rows, RunInfo, Selection, Validation
 from coterie.schemas.revision import Revision
 from coterie.schemas.segments import Pair
 from coterie.schemas.study import Map, Study
+from coterie.schemas.titles import row_noun
 from coterie.spec.settings import Spec
 
 
@@ -140,7 +141,7 @@ def assemble(
     )
     fits = [scored.fit for scored in scored_fits]
     moves = refits.summarise(evidence.trials, labels, partition, fit, choice.chosen.draws)
-    rows = _rows(counts, prepared, dataset.weights)
+    rows = _rows(counts, prepared, dataset.weights, spec)
     segments = segment_records(partition, profile, quality, moves, counts, rows.used)
     uses = influence.feature_uses(
         prepared.preparation, sample, profile.columns, len(prepared.order), spec
@@ -153,6 +154,7 @@ def assemble(
         selection = selection.model_copy(update=curves)
     judgement = judge(choice, evidence.nulls)
     verdict = judgement.verdict
+    outcomes = measure_outcomes(analysis.model, dataset)
     found = [
         *remarks,
         *dataset.findings,
@@ -162,6 +164,7 @@ def assemble(
         *findings.about_choice(choice, counted, spec, selection.votes, partition.ids),
         *findings.about_rare_groups(rare_groups.find(dataset.frame, prepared, partition)),
         *about_value(dataset.frame, spec, segments),
+        *findings.about_outcomes(outcomes),
         *findings.about_protected(profile.protected),
         *about_lineage(partition.lineage),
         *stale_labels(
@@ -181,7 +184,6 @@ def assemble(
             prepared.sample, dataset.ids.take(prepared.order[: len(prepared.sample)])
         )
     options = [kept.option for kept in analysis.options]
-    unit = "customers" if spec.events else "rows"
     result = Result(
         name=spec.name or "study",
         run=run,
@@ -196,7 +198,7 @@ def assemble(
         distance=prepared.preparation.distance,
         seed=spec.seed,
         verdict=verdict,
-        headline=conclusions.headline(judgement, partition.k, rows.used, unit),
+        headline=conclusions.headline(judgement, partition.k, rows.used, row_noun(spec)),
         caveat=conclusions.caveat(judgement, found),
         method=statements.method(prepared.preparation, spec, chosen, rows),
         chosen=chosen,
@@ -218,7 +220,7 @@ def assemble(
         ),
         segments=segments,
         lineage=partition.lineage,
-        outcomes=measure_outcomes(analysis.model, dataset),
+        outcomes=outcomes,
         overall={name: column.overall for name, column in profile.columns.items()},
         benchmark=profile.benchmark,
         protected=profile.protected,
@@ -268,10 +270,10 @@ def _in_input_order(
     return spread
 
 
-def _rows(counts: Counts, prepared: PreparedData, weights: np.ndarray | None) -> Rows:
+def _rows(counts: Counts, prepared: PreparedData, weights: np.ndarray | None, spec: Spec) -> Rows:
     reasons = {
         "blank in a feature with if_missing: exclude": counts.flags["excluded for a blank"],
-        "blank in every feature": counts.flags["no values"],
+        findings.blank_reason(spec): counts.flags["no values"],
         findings.LAPSED_REASON: counts.flags[LAPSED_FLAG],
     }
     used, counted = counts.sizes.total() - sum(reasons.values()), prepared.counted

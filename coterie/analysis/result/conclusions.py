@@ -7,7 +7,9 @@ from coterie.schemas.record import Finding
 from coterie.schemas.text import counted
 from coterie.schemas.thresholds import GATES
 
-_URGENT_FINDINGS = ("protected_uneven", "rare_group", "k_at_limit", "restates_columns")
+_URGENT_FINDINGS = (
+    "protected_uneven", "weak_outcomes", "rare_group", "k_at_limit", "restates_columns",
+)  # fmt: skip
 _RESERVATIONS: dict[Basis, str] = {
     "unmeasured": "one has too few distinct rows to look for a gap around it",
     "blended": "some of them blend into each other",
@@ -15,8 +17,8 @@ _RESERVATIONS: dict[Basis, str] = {
 }
 _CAVEATS: dict[Basis, str] = {
     "unmeasured": "Nothing shows whether these are separate groups or cuts through a continuum.",
-    "blended": "At least one border is a convenient cut through a continuum, so rows near it "
-    "could as well belong next door.",
+    "blended": "At least one border is only a convenient cut: there is no gap there, so those "
+    "near it could as well be in the next segment.",
     "doubtful": "At least one border may be only a convenient cut through a continuum.",
     "gaps": "The groups are separate in the chosen features; other features could group the same "
     "rows differently.",
@@ -33,17 +35,17 @@ _EVIDENCE: dict[Basis, str] = {
 }
 
 
-def headline(judgement: Judgement, k: int, rows: int, unit: str = "rows") -> str:
-    """The verdict in one sentence, for `k` segments of `rows` rows, which a reader calls `unit`."""
+def headline(judgement: Judgement, k: int, rows: int, noun: str = "row") -> str:
+    """The verdict in one sentence, for `k` segments of `rows` rows, each of which is a `noun`."""
     if judgement.verdict == "separated":
-        return f"The {rows:,} {unit} fall into {k} separate groups, with real gaps between them."
+        return f"The {rows:,} {noun}s fall into {k} separate groups, with real gaps between them."
     if judgement.verdict == "convenience":
         draws = judgement.choice.chosen.draws
         stable = "reproducible " if draws and draws.weakest >= GATES.stable_jaccard else ""
         reservation = _RESERVATIONS[judgement.basis]
-        return f"The {rows:,} {unit} divide into {k} {stable}segments, though {reservation}."
+        return f"The {rows:,} {noun}s divide into {k} {stable}segments, though {reservation}."
     return (
-        f"No dependable segments were found in the {rows:,} {unit}. The best attempt, with "
+        f"No dependable segments were found in the {rows:,} {noun}s. The best attempt, with "
         f"{counted(k, 'segment')}, is shown for information only."
     )
 

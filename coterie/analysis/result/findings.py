@@ -11,6 +11,7 @@ from coterie.analysis.profile.summaries import UNEVEN
 from coterie.analysis.selection.ranking import Choice
 from coterie.analysis.sensitivity.refits import MOST_DROPPED
 from coterie.analysis.validation.rare_groups import RareGroup
+from coterie.schemas.outcomes import Outcomes
 from coterie.schemas.record import Finding
 from coterie.schemas.result import FeatureUse, Rows
 from coterie.schemas.segments import CrossTable
@@ -18,6 +19,7 @@ from coterie.schemas.text import counted, listed, quoted
 from coterie.spec.settings import Spec
 
 LAPSED_REASON = "Lapsed: no order in the window"
+_LEAST_EXPLAINED = 0.02
 
 
 def _note(code: str, message: str, columns: list[str] | None = None) -> Finding:
@@ -28,10 +30,19 @@ def _warning(code: str, message: str, columns: list[str] | None = None) -> Findi
     return Finding(code=code, message=message, severity="warning", columns=columns or [])
 
 
+def blank_reason(spec: Spec) -> str:
+    """Why rows without values were left out. Those that said too little count among them."""
+    if spec.min_answered:
+        return f"answered under {spec.min_answered:.0%} of the questions"
+    return "blank in every feature"
+
+
 def about_rows(rows: Rows, spec: Spec) -> Iterator[Finding]:
     """Rows that were left out, flagged or sampled."""
+    # Reading the table has already told of these.
+    told = (LAPSED_REASON, blank_reason(spec) if spec.min_answered else None)
     for reason, count in rows.left_out.items():
-        if reason != LAPSED_REASON:
+        if reason not in told:
             yield _warning("rows_left_out", f"{counted(count, 'row')} left at segment 0: {reason}.")
     if rows.effective is not None:
         yield _note(
@@ -177,6 +188,17 @@ def about_rare_groups(groups: list[RareGroup]) -> Iterator[Finding]:
             f"be a segment, so most of it is {home}. Check whether these rows are errors or "
             "deserve a treatment of their own.",
             group.columns,
+        )
+
+
+def about_outcomes(outcomes: Outcomes | None) -> Iterator[Finding]:
+    """Segments of an order log that say next to nothing about the next quarter."""
+    if outcomes and outcomes.segments.explained < _LEAST_EXPLAINED:
+        yield _warning(
+            "weak_outcomes",
+            "The segments say almost nothing about what customers do next: they explain "
+            f"{outcomes.segments.explained:.1%} of the differences in the next quarter's "
+            f"{outcomes.measure}, and the usual grid {outcomes.grid.explained:.1%}.",
         )
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from markupsafe import Markup
 
 from coterie.report import palette
@@ -15,14 +16,15 @@ from coterie.schemas.study import Study
 
 MOST_ITEMS = 24
 _ITEM_LETTERS, _ITEM_EMS = 40, 23
-_LINE, _GAP = 11, 6
+_LINE, _GAP, _TALLEST = 11, 6, 240
 _LOW, _MIDDLE, _HIGH = "#b35806", "#e3e6ea", "#17497f"
 
 
 @dataclass(frozen=True)
 class Battery:
     question: str
-    chart: Markup
+    charts: list[Markup]
+    """A long battery comes in parts, between which a page may end."""
     key: dict[str, str]
     """The colour of each answer, where answers are levels."""
     figures: str | None
@@ -37,19 +39,44 @@ def battery(
     result = study.result
     telling = sorted(items, key=lambda name: -result.features[name].separation)[:MOST_ITEMS]
     texts = {name: _wrapped(text) for name, text in items.items() if name in telling}
-    left = max(width(line) for lines in texts.values() for line in lines) * LABEL_SIZE + 12
-    row = _GAP + _LINE * max(map(len, texts.values()))
-    canvas = Canvas(f"Answers to: {question}", FULL, row * len(texts) + 24, (22, 0, 2, left))
-    panel = canvas.width / (len(segments) + 1)
     key = answer_colours(study, list(texts))
     is_ticked = all(result.features[name].type == "asymmetric" for name in texts)
+    has_means = any(result.overall[name].mean is not None for name in texts)
+    figures = "share" if is_ticked else "mean" if has_means else None
+    parts = -(-_row_height(texts) * len(texts) // _TALLEST)
+    charts = [
+        _chart(study, question, texts, names.tolist(), segments, key, is_ticked=is_ticked)
+        for names in np.array_split(np.array(list(texts), object), parts)
+    ]
+    return Battery(question, charts, key, figures, len(items) - len(texts))
+
+
+def _row_height(texts: Mapping[str, list[str]]) -> int:
+    return _GAP + _LINE * max(map(len, texts.values()))
+
+
+def _chart(
+    study: Study,
+    question: str,
+    texts: Mapping[str, list[str]],
+    names: Sequence[str],
+    segments: Sequence[Segment],
+    key: Mapping[str, str],
+    *,
+    is_ticked: bool,
+) -> Markup:
+    """The items `names`, on the margins and the scale of the whole battery, `texts`."""
+    result, row = study.result, _row_height(texts)
+    left = max(width(line) for lines in texts.values() for line in lines) * LABEL_SIZE + 12
+    canvas = Canvas(f"Answers to: {question}", FULL, row * len(names) + 24, (22, 0, 2, left))
+    panel = canvas.width / (len(segments) + 1)
     ends = [0.0, 1.0] if is_ticked else _range([result.overall[name] for name in texts])
     for place, segment in enumerate(segments):
         canvas.badge(panel * (place + 0.5), 0, segment.id, shift=(0, -12))
-    canvas.label(canvas.width - panel / 2, 0, "All rows", shift=(0, -12), strong=True)
+    canvas.label(canvas.width - panel / 2, 0, "All", shift=(0, -12), strong=True)
     boxes: dict[str, list[tuple[float, float, float, float]]] = {}
-    for line, (name, lines) in enumerate(texts.items()):
-        y = row * (line + 0.5)
+    for line, name in enumerate(names):
+        y, lines = row * (line + 0.5), texts[name]
         for at, text in enumerate(lines):
             canvas.label(0, y + _LINE * (at - (len(lines) - 1) / 2), text, "end", shift=(-6, 0))
         summaries = [(s.id, s.profile[name]) for s in segments] + [(0, result.overall[name])]
@@ -71,10 +98,7 @@ def battery(
                 x += span * share
     for colour, corners in boxes.items():
         canvas.boxes(corners, colour)
-    has_means = any(result.overall[name].mean is not None for name in texts)
-    figures = "share" if is_ticked else "mean" if has_means else None
-    chart = canvas.markup(34 * (len(segments) + 1))
-    return Battery(question, chart, key, figures, len(items) - len(texts))
+    return canvas.markup(34 * (len(segments) + 1))
 
 
 def _wrapped(text: str) -> list[str]:

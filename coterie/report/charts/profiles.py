@@ -1,5 +1,6 @@
 """The segments against the population: the profile plot and each column's distribution."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,8 +16,10 @@ from coterie.schemas.study import Study
 
 MOST_PANELS = 6
 _ROW, _HEADER = 17, 26
+_TITLE_EMS = {1: 32, 2: 32, 3: 27, 4: 22}
 _WIDEST_EFFECT = 3
 _MOST_STEPS = 7
+_SLIGHT = palette.mix(palette.GREY, palette.WHITE, 0.25)
 _LEVEL_SHADES = (1, 0.62, 0.32, 0.14)
 
 
@@ -32,29 +35,29 @@ def profile_panels(
     def read(column: str, segment: Segment | None) -> Statistic:
         return read_on_scale(result, column, segment, features[column].levels)
 
-    names = [clip(title, 22 if panels <= 3 else 16) for title in columns.values()]
-    left = max(map(width, names)) * LABEL_SIZE + 14
+    names = [clip(title, _TITLE_EMS.get(panels, 16)) for title in columns.values()]
+    left = max(map(width, names)) * LABEL_SIZE + 8
     description = "How far each segment lies from the population, by feature"
     canvas = Canvas(description, FULL, _ROW * len(columns) + _HEADER, (22, 46, 4, left))
     panel = canvas.width / panels
     effects = [abs(read(column, s).effect) for s in result.segments for column in columns]
     limit = min(max(*effects, 1), _WIDEST_EFFECT)
-    canvas.label(canvas.width, 0, "All rows", "end", shift=(46, -12), strong=True)
+    canvas.label(canvas.width, 0, "All", "end", shift=(46, -12), strong=True)
     for row, (column, name) in enumerate(zip(columns, names, strict=True)):
         y = _ROW * (row + 0.5)
         canvas.label(0, y, name, "end", shift=(-6, 0))
         if (overall := read(column, None)).statistic in ("mean", "median"):
             canvas.label(canvas.width, y, overall.value, "end", shift=(46, 0))
     widest = 3.0
-    for place, segment in enumerate(segments):
-        x = Scale(-limit, limit, place * panel + 5, (place + 1) * panel - 5)
-        canvas.boxes([(x.start - 2, 0, x.end + 2, canvas.height)], palette.WASH)
+    xs = [Scale(-limit, limit, at * panel + 5, (at + 1) * panel - 5) for at in range(len(segments))]
+    canvas.boxes(((x.start - 2, 0, x.end + 2, canvas.height) for x in xs), palette.WASH)
+    bars = defaultdict(list)
+    for x, segment in zip(xs, segments, strict=True):
         canvas.badge(x(0), 0, segment.id, shift=(0, -12))
-        bars: dict[bool, list[tuple[float, float, float, float]]] = {False: [], True: []}
         for row, column in enumerate(columns):
             reading = read(column, segment)
             y = _ROW * (row + 0.5)
-            bars[reading.is_real].append(
+            bars[palette.colour(segment.id) if reading.is_real else _SLIGHT].append(
                 (x(0), y - 4.5, x(min(max(reading.effect, -limit), limit)), y + 4.5)
             )
             if reading.is_real:
@@ -62,9 +65,9 @@ def profile_panels(
                     reading = replace(reading, level=None)
                 text = _label_bar(canvas, x(0), y, reading, (panel / 2 - 8) / LABEL_SIZE)
                 widest = max(widest, width(text))
-        canvas.boxes(bars[False], palette.mix(palette.GREY, palette.WHITE, 0.25))
-        canvas.boxes(bars[True], palette.colour(segment.id))
-        canvas.lines([[(x(0), 0), (x(0), canvas.height)]], palette.MUTED, 0.8)
+    for colour, corners in bars.items():
+        canvas.boxes(corners, colour)
+    canvas.lines(([(x(0), 0), (x(0), canvas.height)] for x in xs), palette.MUTED, 0.8)
     return canvas.markup(panels * min(2 * widest * LABEL_SIZE + 14, panel))
 
 
@@ -121,9 +124,9 @@ def _box_plots(canvas: Canvas, y: Scale, rows: Sequence[tuple[int, Summary]]) ->
         five = [x(v) for v in (row.p5, row.q1, row.median, row.q3, row.p95) if v is not None]
         if five:
             low, q1, median, q3, high = five
-            middle, colour = y(place), palette.colour(segment)
-            canvas.lines([[(low, middle), (high, middle)]], colour, 1.2)
-            canvas.boxes([(q1, middle - 4, q3, middle + 4)], colour)
+            middle = y(place)
+            whisker, box = (low, middle - 0.6, high, middle + 0.6), (q1, middle - 4, q3, middle + 4)
+            canvas.boxes([whisker, box], palette.colour(segment))
             medians.append([(median, middle - 5.5), (median, middle + 5.5)])
     canvas.lines(medians, palette.INK, 1.5)
 

@@ -127,6 +127,24 @@ def test_answers_are_given_in_their_own_words():
     assert labels({"price": with_middle}) == ["Price: disagree", "Price: neutral or above"]
 
 
+@pytest.mark.parametrize(
+    ("scale", "expected"),
+    [
+        (["No, not at all", "Yes, a little", "Yes, very"], ["Q: no", "Q: yes"]),
+        (["18-29", "30-44", "45-60", "Over 60"], ["Q: 18-29", "Q: 30 or above"]),
+    ],
+)
+def test_one_end_of_a_scale_is_said_briefly(scale, expected):
+    answers = [scale[0]] * ROWS + [*np.resize(scale[1:], ROWS)]
+    assert labels({"Q": pd.Categorical(answers, scale, True)}) == expected
+
+
+def test_a_score_is_not_counted_for_the_last_word_of_its_label():
+    columns = {"neg": {"question": "Negative impact with 7 items"}}
+    found = labels({"neg": between((7, 10), (15, 28))}, columns=columns)
+    assert found == [f"{degree} negative impact with 7 items" for degree in ("Low", "High")]
+
+
 def test_a_sparse_table_is_named_by_what_each_segment_buys():
     rng, groups = np.random.default_rng(0), np.arange(1000) % 5
     counts = rng.poisson(np.where(np.arange(40) // 10 == groups[:, None], 0.7, 0.02))
@@ -218,6 +236,8 @@ def test_shapes_are_named_by_their_peaks_whatever_their_size():
         ("orders", {"<=": 2}, "2 orders or fewer"),
         ("Income (k$)", {">=": 30, "<=": 70}, "income (k$) 30 to 70"),
         ("orders", {"==": 0}, "no orders"),
+        ("orders", {"==": 1}, "one order"),
+        ("MntWines", {">=": 1200}, "1,200 or more on wines"),
         ("MntWines", {"<=": 150}, "up to 150 on wines"),
     ],
 )

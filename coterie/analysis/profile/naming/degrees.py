@@ -8,7 +8,7 @@ import numpy as np
 
 from coterie.analysis.profile.conditions import exact, round_outward
 from coterie.analysis.profile.naming.terms import HEDGED, TRUE_OF, GroupedValues, Term, bearers
-from coterie.analysis.profile.naming.vocabulary import Measure, word_lists
+from coterie.analysis.profile.naming.vocabulary import Measure, singular, word_lists
 from coterie.schemas.segments import Claim
 
 # Chances that a row of one segment is above a row of the rest, or of another segment.
@@ -108,7 +108,7 @@ def _tier_term(
         value = float(tier.side == "one")
         claims = [Claim(column=name, operator="==", value=value)]
         if value:
-            noun = word_lists()["singular"].get(noun, noun.removesuffix("s"))
+            noun = singular(noun)
         words = "one {}" if value else scale.none or ""
         return Term(name, words, noun, spread.numbers == value, claims, appeal=0.02)
     low, high = _range(spread, tier, tiers, order)

@@ -1,11 +1,11 @@
 """Terms for categories, ordered answers and yes-or-no flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from coterie.analysis.profile.conditions import shortened
+from coterie.analysis.profile.conditions import onward, shortened
 from coterie.analysis.profile.naming.terms import GroupedValues, Term, bearers
 from coterie.analysis.profile.naming.vocabulary import word_lists
 from coterie.schemas.disclosure import FEWEST_SHOWN
@@ -31,7 +31,7 @@ def level_terms(
     terms = []
     for at in shown[np.argsort(-spread.shares[:, shown].max(axis=0), kind="stable")[:12]]:
         true, level = spread.numbers == spread.values[at], shortened(texts[at].replace("_", " "))
-        level = _answer(level) if ordered else level
+        level = _yes_or_no(texts, [at]) or (_answer(level) if ordered else level)
         answer = answers[at]
         words = _level(noun, level, ordered) if answer is None else _flag(noun, answer, feature)
         claim = Claim(column=name, operator="==", value=cells[at])
@@ -96,6 +96,15 @@ def _answer(level: str) -> str:
     return shortened(level.lower() if len(level) > 3 and level[1:].islower() else level)
 
 
+def _yes_or_no(texts: list[str], some: Sequence[int]) -> str | None:
+    """The "yes" of "Yes, always" and "Yes, at times", if just these levels begin with it."""
+    starts = [text.partition(",")[0].lower() for text in texts]
+    start = starts[some[0]]
+    is_own = [at for at, other in enumerate(starts) if other == start] == list(some)
+    is_worded = any("," in text for text in texts) and not start.isdigit()
+    return start if is_own and is_worded and _truth(start) is not None else None
+
+
 def _negated(template: str, level: str) -> tuple[str, str]:
     if template == "{}" and level.startswith("no "):
         return "with {}", level.removeprefix("no ")
@@ -115,13 +124,15 @@ def _end(name: str, noun: str, spread: GroupedValues, texts: list[str], at: int,
     shared = [word for word in words[at] if all(word in words[level] for level in covered)]
     # But an end that takes in that middle is no longer one of agreeing.
     if "nor" in words[at]:
-        answer = f"neutral or {'above' if up else 'below'}"
+        answer = onward("neutral", up=up)
+    elif start := _yes_or_no(texts, covered):
+        answer = start
     elif named and not outside.issuperset(shared) and _WORDS.fullmatch(" ".join(shared)):
         answer = " ".join(shared)
     elif named and len(covered) == 2 and _WORDS.fullmatch(texts[at]):
         answer = " or ".join(_answer(texts[level]) for level in covered)
     else:
-        answer = f"{_answer(texts[at])} or {'above' if up else 'below'}"
+        answer = onward(_answer(texts[at]), up=up)
     true = spread.numbers >= spread.values[at] if up else spread.numbers <= spread.values[at]
     claims = [Claim(column=name, operator=">=" if up else "<=", value=texts[at])]
     # "Disagree or above" is true of many, but would be read as disagreeing.

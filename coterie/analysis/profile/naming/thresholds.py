@@ -27,7 +27,7 @@ class PlainThresholds:
         name = conditions[0].column
         noun, feature = self._nouns[name], self._features[name]
         bounds = {c.operator: exact(c.value) for c in conditions if not isinstance(c.value, str)}
-        is_range = bool(bounds) and set(bounds) <= {">=", "<="}
+        is_range = bool(bounds) and (set(bounds) <= {">=", "<="} or bounds == {"==": "1"})
         values = np.unique(self._sample[name].dropna()) if is_range else np.empty(0)
         if feature.type == "asymmetric" and feature.item:
             is_ticked = holds(conditions[0], pd.DataFrame({name: [1.0]}))[0]
@@ -36,6 +36,11 @@ class PlainThresholds:
             return range_phrase(conditions, feature.type or "numeric", noun)
         measure = vocabulary.measure_of(noun, values, trades=self._trades)
         lists, scale = vocabulary.word_lists(), measure.scale.name
+        is_just_one = "==" in bounds or (bounds == {"<=": "1"} and values[0] == 1)
+        if is_just_one and scale == "count" and measure.noun.endswith("s"):
+            return f"one {vocabulary.singular(measure.noun)}"
+        if "==" in bounds:
+            return range_phrase(conditions, "numeric", noun)
         forms = lists["thresholds"]
         unit = next((u for u, days in lists["days_in"].items() if days == measure.days), None)
         # "1 orders" and a time without a unit are said as any amount is.

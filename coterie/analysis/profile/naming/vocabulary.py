@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 import tomllib
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
@@ -24,7 +23,6 @@ _CODE = re.compile(r"[A-Za-z]{1,2}\d+(?:[_.]\w{1,2})+")
 _SEPARATOR = re.compile(r"[_\s]+|(?<=[^\W\d]{2})\.(?=[^\W\d]{2})")
 # A bare "recency" that reaches this far is in days: in weeks or months it would be years.
 _SURELY_DAYS = 90
-_LONGEST_GIST = 46
 _LONGEST_UNIT = 12
 
 
@@ -96,7 +94,8 @@ def nouns(features: Mapping[str, Feature], dates: Container[str] = ()) -> dict[s
     words = {}
     for name in features:
         text = items.get(name, name)
-        words[name] = _gist(text) if text != name or "?" in text else shortened(column_words(name))
+        is_asked = text != name or "?" in text
+        words[name] = shortened(_gist(text) if is_asked else column_words(name))
         if name in dates:
             event = re.sub(word_lists()["date_words"], "", words[name]).strip()
             words[name] = f"days since {event or 'date'}"
@@ -108,14 +107,20 @@ def nouns(features: Mapping[str, Feature], dates: Container[str] = ()) -> dict[s
 
 
 def _gist(text: str) -> str:
-    first, *rest = textwrap.wrap(without_opening(text), _LONGEST_GIST) or [text]
-    return f"{first}…" if rest else first
+    """A question or label for the middle of a sentence."""
+    gist = without_opening(text)
+    first, _, rest = gist.partition(" ")
+    return f"{first.lower()} {rest}" if _is_capitalised(first) and rest.islower() else gist
 
 
 def unit_of(name: str, noun: str) -> str:
     """The bracketed end of a column's name, such as " (k$)", unless `noun` still has it."""
     unit = "".join(_BRACKETS.findall(name))
     return "" if unit in noun or len(unit) > _LONGEST_UNIT else unit
+
+
+def singular(noun: str) -> str:
+    return str(word_lists()["singular"].get(noun, noun.removesuffix("s")))
 
 
 def is_rank(feature: Feature) -> bool:
