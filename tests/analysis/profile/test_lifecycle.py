@@ -34,5 +34,16 @@ def test_nobody_is_new_in_an_old_cohort():
     assert "New" not in stages((*row[:3], row[3] + 400) for row in CUSTOMERS.values())
 
 
+def test_nobody_is_new_in_a_log_of_three_months():
+    assert "New" not in stages((row[0] / 8, *row[1:3], row[3] / 8) for row in CUSTOMERS.values())
+
+
+def test_a_large_top_segment_is_not_just_promising():
+    top = (20, 2, 1500, 700)
+    assert (
+        stages([top, top, (60, 1, 90, 600), (150, 2, 400, 600), (300, 1, 40, 500)])[0] == "Valuable"
+    )
+
+
 def test_a_stage_needs_its_columns():
     assert not {"Champions", "New"} & {*stages(CUSTOMERS.values(), ["recency_days", "orders"])}
