@@ -10,14 +10,14 @@ from collections.abc import Sequence
 
 from coterie.tables.vocabulary import plain
 
-_NUMBER = "(id|no|nr|n|num|number|nummer|numero|key|code|codigo|codice|cod|ref|uuid|guid|编号|番号)"
+_NUMBER = "(id|no|nb?r|n|num|number|nummer|numero|key|code?|codigo|codice|ref|uuid|guid|编号|番号)"
 _OF = "(de|du|del|do|da|di|of)?"
 _CUSTOMERS = (
     "(customer|cust|cst|client|cliente|kunden?|kund|klant|klient[ai]?|asiakas|musteri|pelanggan"
     "|buyer|shopper|purchaser|клиента?|покупатель|顧客|客户|会員|会员|고객)"
 )
 _PEOPLE = "(user|usuario|utente|member|donor|guest|subscriber|patient|player|contact|visitor|u)"
-_HOLDERS = "(account|acct|household|hshd|card|loyalty|loyaltycard|company)"
+_HOLDERS = "(account|acct|household|hshd|card|(loyalty|lylty)(card)?|company)"
 _ORDERS = (
     "(order|salesorder|invoice|inv|transaction|trans|txn|tx|receipt|bill|basket|purchase|sale"
     "|booking|charge|payment|donation|bestell(ung)?|auftrags?|rechnungs?|beleg|commande|facture"
@@ -49,7 +49,7 @@ CUSTOMER = (
     f"{_PEOPLE}|{_CUSTOMERS}name",
     f"{_numbered(_HOLDERS)}|{_HOLDERS}",
 )
-ORDER = (_numbered("order"), _numbered(_ORDERS), _ORDERS)
+ORDER = (_numbered("order"), _numbered(_ORDERS), ".*order(id|number)", _ORDERS)
 DATE = (
     f"{_ORDERS}(purchase)?{_DATES}.*|{_DATES}{_OF}{_ORDERS}|(ordered|purchased|placed)(at|on)",
     f"{_DATES}|(date)?created(at|on|date)?(utc|gmt)?",
@@ -82,6 +82,8 @@ NO_AMOUNT = (
     "|margin|weight|items|count$|compareat|lifetime|annual|average|avg|currency|points|score"
     "|latitude|longitude|duration|distance|percent).*|.*(rating|rate|pct)|lat|lon|lng|stars",
     f".*{_QUANTITIES}.*",
+    # Such as `sales_channel_id` and `sales_year`.
+    ".*((?<!pa)id|key|code|nb?r|number|channel|rep|person|region|territory|year|quarter|month|week)",
 )
 CURRENCY = ("(order)?currency(code)?|wahrung|devise|moneda|valuta",)
 CATEGORY = ("(product|item|main)?(category|department|kategorie|categorie|categoria)(name)?",)
@@ -97,7 +99,7 @@ WAVE = ("(wave|period|round|visit|welle)(no|nr|number|id)?",)
 
 # The values of a status column.
 UNPAID = ("cancelled", "canceled", "failed", "refunded", "voided")
-ALSO_UNPAID = re.compile(f"(wc-)?{_UNDONE}|view|click|(add_to_|remove_from_)?cart")
+ALSO_UNPAID = re.compile(f"(wc-)?{_UNDONE}|draft|deleted|view|click|(add_to_|remove_from_)?cart")
 PAID = re.compile(r"(wc-)?(paid|completed?|succeeded|delivered|shipped)")
 YES = ("true", "yes", "y", "t", "1")
 # The ids that customers without an account share. Those that are numbers may also be someone's own.

@@ -22,6 +22,7 @@ from coterie.tables.read.source import is_list
 # With no name to go by, only a table that holds little else is taken for a log.
 _NARROW = 5
 _GLANCE = 200
+_FEWEST_PRICES = 100
 
 
 class _Column:
@@ -84,8 +85,27 @@ def _guests(customer: _Column) -> list[str]:
     return [*shared, *filter(words.GUEST.fullmatch, lines.index)]
 
 
-def _numbers(column: _Column) -> pd.Series | None:
+def _numbers(column: _Column) -> pd.Series:
+    assert column.numbers is not None
     return column.numbers
+
+
+def _is_unit_price(column: _Column, quantities: list[_Column], totals: list[_Column]) -> bool:
+    """Whether another total is this one times a quantity, as beside QuickBooks' "Sales Price"."""
+    return any(
+        np.isclose(_numbers(column) * _numbers(quantity), _numbers(total), rtol=0.02).mean() > 0.9
+        for quantity in quantities
+        for total in totals
+        if total is not column and (_numbers(quantity) > 1).mean() > 0.1
+    )
+
+
+def _is_line_price(price: _Column, quantity: _Column) -> bool:
+    """Whether it is in proportion to the quantity, as Amazon's "item-price" is."""
+    prices, units = _numbers(price), _numbers(quantity)
+    one, several = prices[units == 1], (prices / units)[units > 1]
+    is_told = fits(price.name, words.PRICE[:1]) or min(len(one), len(several)) < _FEWEST_PRICES
+    return not is_told and abs(several.median() - one.median()) < 0.25 * one.median()
 
 
 class Recogniser:
@@ -112,9 +132,9 @@ class Recogniser:
         for key in ("customer", "date"):
             if not names[key]:
                 self.doubts[key] = f"one of {listed(list(self.columns), 12)}"
+        names |= {"category": self.given.category or self._category(), "skip": self._skip()}
         if self.doubts:
             raise self._unclear(names)
-        names |= {"category": self.given.category or self._category(), "skip": self._skip()}
         return self.given.model_copy(update=names)
 
     def _looks_like_log(self) -> bool:
@@ -217,12 +237,13 @@ class Recogniser:
         prices = [column for column in self._named(words.PRICE, money) if column not in totals]
         quantities = self._named(words.QUANTITY, numeric)
         of_lines = [column for column in totals if not self._is_repeated_total(column)]
+        of_lines = [c for c in of_lines if not _is_unit_price(c, quantities, of_lines)]
         is_sure = any(fits(column.name, words.AMOUNT[:-1]) for column in of_lines)
         if prices and quantities and not is_sure:
             quantity = self._best("amount", quantities, words.QUANTITY, _numbers)
-            return list(
-                filter(None, [quantity, self._best("amount", prices, words.PRICE, _numbers)])
-            )
+            price = self._best("amount", prices, words.PRICE, _numbers)
+            assert quantity and price
+            return [price] if _is_line_price(price, quantity) else [quantity, price]
         if totals and not (of_lines or prices):
             self.doubts["amount"] = "it is the whole order's on each line; name the line's own"
             return totals[:1]
@@ -303,7 +324,8 @@ class Recogniser:
         return SpecError(
             "unclear_log",
             f"{self.source} looks like an order log, but its {' and '.join(self.doubts)} could "
-            "not be told for sure. Write a spec with this block, and correct the marked lines:\n"
+            "not be told for sure. Put this block in a spec, under a line such as "
+            '"data: orders.csv", and correct the marked lines:\n'
             + "\n".join(["events:", *lines])
             + "\nIf each row is to be segmented as it is, write events: false.",
         )

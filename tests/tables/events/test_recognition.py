@@ -16,6 +16,7 @@ TOTAL = AMOUNT.groupby(NUMBER).transform("sum")
 IS_FIRST = ~NUMBER.duplicated()
 LATER = DAY + pd.Timedelta(days=3)
 RNG = np.random.default_rng(0)
+UNITS = LOG.index % 3 + 1
 
 SHOPS = {
     "Online Retail": {
@@ -98,12 +99,21 @@ def test_a_shops_export_is_recognised(name):
         {"units_in_stock": 77, "returned_quantity": 0, "qty": 2, "price": AMOUNT / 2},
         {"units_in_stock": 77, "cost_price": AMOUNT / 7, "price": AMOUNT},
         {"quantity": 2, "line_price": AMOUNT},
+        {"quantity": UNITS, "price": AMOUNT / UNITS},
+        {"Qty": UNITS, "Sales Price": AMOUNT / UNITS, "Amount": AMOUNT},
+        {"sales_channel_id": UNITS, "price": AMOUNT},
         {"rating": 4.5, "latitude": 51.5, "xyz": AMOUNT},
     ],
     ids=" ".join,
 )
 def test_the_amount_is_what_the_customer_paid(columns):
     assert_same(summed(LOG.drop(columns="amount").assign(**columns), None), by_pandas(LOG))
+
+
+@pytest.mark.parametrize("is_of_line", [True, False])
+def test_a_price_is_multiplied_unless_it_is_in_proportion_to_the_quantity(is_of_line):
+    table = LOG.drop(columns="amount").assign(quantity=UNITS, item_price=AMOUNT * UNITS**is_of_line)
+    assert_same(summed(table, None), by_pandas(LOG.assign(amount=AMOUNT * UNITS)))
 
 
 def test_an_orders_number_comes_before_a_lines():
@@ -117,8 +127,9 @@ def test_an_accounting_period_makes_no_panel():
 
 def test_two_prices_that_fit_equally_well_are_a_doubt():
     table = LOG.drop(columns="amount").assign(quantity=2, web_price=AMOUNT, shop_price=AMOUNT + 1)
-    with pytest.raises(CoterieError, match='# or "shop_price"'):
-        summed(table, None)
+    # A spec that names the columns infers nothing, so the block must hold what to skip as well.
+    with pytest.raises(CoterieError, match=r'# or "shop_price"\n  skip: {status'):
+        summed(table.assign(status="paid"), None)
 
 
 IS_VOID = NUMBER % 10 == 0
