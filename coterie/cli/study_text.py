@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from coterie.cli.terminal import lines, table, warnings
 from coterie.schemas.events import LAPSED_LABEL, ORDERS, RECENCY, SPEND
 from coterie.schemas.paths import near
-from coterie.schemas.titles import short_titles
+from coterie.schemas.titles import row_noun, titles_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from coterie.schemas.result import Result
+    from coterie.spec.settings import Spec
     from coterie.store.run_folder import RunFolder
 
 _ABOUT_THE_TABLE = ("inferred_events", "summed_log", "dates_as_days")
@@ -23,7 +24,7 @@ _LONGEST_LIST = 150
 
 def studied(result: Result, run: RunFolder) -> str:
     spec, rows = run.spec(), result.rows
-    titles = short_titles(spec.features or {})
+    titles = titles_of(spec)
     unused = [name for name in result.left_out if name not in (result.id_column, *result.overall)]
     left_out = [f"{name} ({result.left_out[name].removeprefix('is ')})" for name in unused]
     unmet = [check for check in result.requirements if not check.passed]
@@ -34,7 +35,7 @@ def studied(result: Result, run: RunFolder) -> str:
         f"Verdict: {result.verdict}. Chosen: {result.chosen.name}."
         + f" Rows used: {rows.used:,} of {rows.read:,}." * (not is_whole),
         "",
-        _segments(result, spec.profile.value, from_log=bool(spec.events)),
+        _segments(result, spec),
         "",
         [finding.message for finding in result.findings if finding.code in _ABOUT_THE_TABLE],
         f"Features: {_some([titles.get(name, name) for name in result.features])}",
@@ -48,12 +49,12 @@ def studied(result: Result, run: RunFolder) -> str:
     )
 
 
-def _segments(result: Result, value: str | None, *, from_log: bool) -> list[str]:
-    segments = result.segments
-    medians = {n: title for n, title in _MEDIANS.items() if from_log and n in result.features}
+def _segments(result: Result, spec: Spec) -> list[str]:
+    segments, value = result.segments, spec.profile.value
+    medians = {n: title for n, title in _MEDIANS.items() if spec.events and n in result.features}
     columns = {
         "Segment": [str(s.id) for s in segments],
-        "Customers" if from_log else "Rows": [f"{s.size:,}" for s in segments],
+        f"{row_noun(spec).title()}s": [f"{s.size:,}" for s in segments],
         "Share": [f"{s.share:.1%}" for s in segments],
         "Of spend" if value == SPEND else "Value": [
             _figure(s.value_share, ".1%") for s in segments
@@ -69,7 +70,7 @@ def _segments(result: Result, value: str | None, *, from_log: bool) -> list[str]
     rows = list(zip(*shown.values(), strict=True))
     if result.rows.lapsed:
         rows.append(("0", f"{result.rows.lapsed:,}", *[""] * (len(shown) - 3), LAPSED_LABEL))
-    words = ", ".join(medians).replace(RECENCY, "days since the last order")
+    words = ", ".join(titles_of(spec).get(name, name) for name in medians)
     note = [f"  Shown as medians: {words}."] if medians else []
     return [*table(list(shown), rows, left=len(shown) - 1), *note]
 

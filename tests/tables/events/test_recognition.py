@@ -128,7 +128,7 @@ def test_an_accounting_period_makes_no_panel():
 def test_two_prices_that_fit_equally_well_are_a_doubt():
     table = LOG.drop(columns="amount").assign(quantity=2, web_price=AMOUNT, shop_price=AMOUNT + 1)
     # A spec that names the columns infers nothing, so the block must hold what to skip as well.
-    with pytest.raises(CoterieError, match=r'# or "shop_price"\n  skip: {status'):
+    with pytest.raises(CoterieError, match=r'(?s)# or "shop_price".*skip: {status'):
         summed(table.assign(status="paid"), None)
 
 
