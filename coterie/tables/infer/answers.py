@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coterie.schemas.text import level_key
 from coterie.tables.infer.draft import Draft
 from coterie.tables.infer.inference import Objection
-from coterie.tables.infer.scales import is_no_answer, order_of
+from coterie.tables.infer.scales import education_order, is_no_answer, order_of
 
 _LONGEST_SCALE = 11
 _MOST_WRITE_INS = 0.03
@@ -39,6 +39,12 @@ def read_scale(draft: Draft) -> None:
     elif 2 < len(steps) < len(given) and _are_short_numbers(steps) and not is_stated:
         draft.set(type="numeric")
         draft.add_missing(level for level in given if level not in steps)
+
+
+def read_education(draft: Draft) -> None:
+    """Make a column ordinal if its levels are stages of schooling."""
+    if draft.feature.type == "nominal" and (order := education_order(draft.levels)):
+        draft.set(type="ordinal", levels=order)
 
 
 def _order_among_write_ins(draft: Draft, steps: Sequence[str]) -> list[str] | None:

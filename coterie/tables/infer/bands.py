@@ -9,6 +9,8 @@ from typing import NamedTuple
 from coterie.tables.vocabulary import languages, mentions, plain, scores, words
 
 _NUMBER = re.compile(r"(\d{1,3}(?:[,.' ’]\d{3})+(?!\d)|\d+)(?:[.,](\d+))?")
+# As R's and pandas' `cut` write them: (25,35].
+_INTERVAL = re.compile(r"^[(\[]([\d.]+), ?([\d.]+)[)\]]$")
 _DAYS_IN_YEAR = 365
 
 
@@ -34,7 +36,8 @@ def band_ranks(levels: Sequence[str]) -> list[tuple[float, float]] | None:
 
 
 def _band(level: str) -> _Band | None:
-    text = plain(level)
+    level = _INTERVAL.sub(r"\1 - \2", level)
+    text = plain(level.replace("/", " per "))
     numbers, multiples = _numbers(level)
     period = _period(text)
     if not numbers:

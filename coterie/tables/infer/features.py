@@ -11,6 +11,7 @@ from coterie.tables.infer.column import RawColumn
 from coterie.tables.infer.draft import Draft
 from coterie.tables.infer.inference import Objection
 from coterie.tables.infer.parts import part_of, split_column
+from coterie.tables.infer.scales import has_bare_steps
 from coterie.tables.read.source import Source
 
 WEIGHT = Objection("label", "looks like a row weight")
@@ -41,7 +42,7 @@ class FeatureInference:
         questions.find_questions(self.drafts, self.source.captions)
         questions.find_tick_boxes(self.drafts)
         self.drafts = [part for draft in self.drafts for part in self._parts(draft)]
-        in_survey = self.is_survey = survey.is_survey(self.drafts)
+        in_survey = self.is_survey = survey.is_survey(self.drafts, self.source.names)
         if self.is_free:
             self._leave_out(in_survey)
         usable = [draft for draft in self.drafts if draft.is_usable]
@@ -56,6 +57,9 @@ class FeatureInference:
         if changed := [draft for draft in changed if draft.is_usable]:
             survey.judge_blanks(changed, in_survey=in_survey)
         self._weigh(in_survey)
+        # Only now, since until here a scale in words counts as an opinion.
+        for draft in self.used:
+            answers.read_education(draft)
         if in_survey and not self.spec.algorithms:
             ranked = {draft for group in self._one_answers for draft in group}
             rated = [d for d in self.used if d not in ranked and d not in self._background]
@@ -106,9 +110,11 @@ class FeatureInference:
         usable = [draft for draft in self.drafts if draft.is_usable]
         others = [draft for draft in usable if not draft.feature.position]
         has_vector = len(usable) - len(others) >= max(4 * len(others), 1)
+        of_people = survey.describes_people(self.drafts)
         for draft in others:
-            is_numeric = draft.feature.type == "numeric"
-            if is_numeric and roles.is_row_weight(draft.column, in_survey=in_survey):
+            if draft.feature.type == "numeric" and roles.is_row_weight(
+                draft.column, in_survey=in_survey, of_people=of_people
+            ):
                 draft.objection = WEIGHT
             elif in_survey and survey.is_about_interview(draft):
                 draft.objection = survey.INTERVIEW
@@ -164,8 +170,11 @@ class FeatureInference:
             marks.setdefault(tuple(new), []).append(draft)
         for levels, group in scales.items():
             if levels:
-                message = f"Ordered as {listed(levels, 12)} in {_names(group)}. levels sets this."
-                yield _finding("inferred_scale", message, group)
+                is_assumed = has_bare_steps(levels)
+                doubt = " Check that the numbers rise this way." if is_assumed else ""
+                order = f"Ordered as {listed(levels, 12)} in {_names(group)}."
+                message = f"{order}{doubt} levels sets this."
+                yield _finding("inferred_scale", message, group, warn=is_assumed)
         for new_marks, group in marks.items():
             if new_marks:
                 message = (

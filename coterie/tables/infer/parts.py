@@ -16,7 +16,7 @@ LIST_MARKS = "[]{}'\""
 """What Python, JSON and PostgreSQL put around the items of a list. Matching passes over them."""
 
 _MOST_OPTIONS = 60
-_SEPARATORS = ";|,/+ "
+_SEPARATORS = "\n;|,/+ "
 _ALSO_IN_LEVELS = "/+ "
 _RAREST_OPTION = 0.01
 
@@ -58,7 +58,7 @@ def _fenced(texts: pa.Array, separator: str) -> pa.Array:
     bare = pc.replace_substring_regex(pc.utf8_lower(texts), f"[{re.escape(LIST_MARKS)}]", "")
     fenced = pc.binary_join_element_wise("", bare, "", separator)
     tight = pc.replace_substring_regex(fenced, rf"\s*[{separator}]\s*", separator)
-    return pc.replace_substring_regex(tight, r"\s+", " ")
+    return pc.replace_substring_regex(tight, rf"[^\S{separator}]+", " ")
 
 
 def _options(column: RawColumn, separator: str) -> list[str]:

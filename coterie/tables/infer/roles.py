@@ -7,6 +7,7 @@ from coterie.tables.vocabulary import mentions, words
 
 DEGREES = {"latitude": (-90, 90), "longitude": (-180, 360)}
 _LAST_YEAR = 2100
+_HEAVIEST = 500
 
 
 def is_measure(column: RawColumn) -> bool:
@@ -66,7 +67,8 @@ def holds_codes(column: RawColumn) -> bool:
     return bool(values[0] >= 100 and is_in_blocks and not is_round and (is_flat or is_patchy))
 
 
-def is_row_weight(column: RawColumn, *, in_survey: bool) -> bool:
+def is_row_weight(column: RawColumn, *, in_survey: bool, of_people: bool) -> bool:
+    """`of_people` says that the rows are people, whose own weight would not run to thousands."""
     name = " ".join(column.words)
     is_sure = mentions(name, "sure_weight")
     is_named = mentions(name, "weight") or name.endswith(tuple(_long_weight_words()))
@@ -85,7 +87,8 @@ def is_row_weight(column: RawColumn, *, in_survey: bool) -> bool:
     # People's own weights vary far less than weights that gross a sample up.
     is_spread = values.std() > 0.35 * values.mean() and len(np.unique(values)) > 11
     is_small = values.mean() < 10 and not is_whole
-    return bool((off_one < 0.05 and not is_whole) or (in_survey and (is_spread or is_small)))
+    is_grossed_up = is_spread and (in_survey or (of_people and values.mean() > _HEAVIEST))
+    return bool((off_one < 0.05 and not is_whole) or is_grossed_up or (in_survey and is_small))
 
 
 def _long_weight_words() -> list[str]:

@@ -1,5 +1,6 @@
 """The order of answers in words: "Very likely", "Seldom", "2 - Agree"."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
@@ -42,6 +43,7 @@ def _order(levels: tuple[str, ...]) -> list[str] | None:
 def _readings(levels: Sequence[str]) -> Iterator[Ranks]:
     yield band_ranks(levels)
     yield _numbered(levels)
+    yield _between_words(levels)
     for texts in _wordings(levels):
         for table in _whole_phrases():
             yield [table[text] for text in texts] if all(text in table for text in texts) else None
@@ -80,6 +82,44 @@ def _numbered(levels: Sequence[str]) -> Ranks:
     if not (is_anchored or is_counted or order_of([text for text in labels if text])):
         return None
     return [int(match[match.lastindex or 0]) for match in matches]
+
+
+def has_bare_steps(levels: Sequence[str]) -> bool:
+    """Whether it was assumed that bare numbers rise from the low word to the high one."""
+    return not band_ranks(levels) and _between_words(levels) is not None
+
+
+def _between_words(levels: Sequence[str]) -> Ranks:
+    """As in Not at all, 2, 3, 4, Very much. Words stand at the ends, and fill any gaps."""
+    numbers = {level: int(level) for level in levels if re.fullmatch(r"\d\d?", level)}
+    worded = [level for level in levels if not re.search(r"\d", level)]
+    if not numbers or len(numbers) + len(worded) < len(levels) or not (order := order_of(worded)):
+        return None
+    steps = range(min(numbers.values()) - 1, max(numbers.values()) + 2)
+    free = [step for step in steps if step not in numbers.values()]
+    if len(free) != len(order) or steps[0] not in (0, 1):
+        return None
+    numbers.update(zip(order, free, strict=True))
+    return [numbers[level] for level in levels]
+
+
+def education_order(levels: Sequence[str]) -> list[str] | None:
+    """From the least schooling to the most, if each level names a stage of its own."""
+    for lists in languages() if 3 <= len(levels) <= MOST_STEPS else ():
+        stages, lessened = scores(lists, "education"), scores(lists, "short_of")
+        ranks = {_stage(plain(level), stages, lessened): level for level in levels}
+        if len(ranks) == len(levels) and -math.inf not in ranks:
+            return [ranks[rank] for rank in sorted(ranks)]
+    return None
+
+
+def _stage(text: str, stages: Mapping[str, float], lessened: Mapping[str, float]) -> float:
+    """The highest stage that the text names, less something if it was not finished."""
+    named = [phrase for phrase in stages if f" {phrase} " in f" {text} "]
+    # "Graduate" is a stage, but not in "high school graduate".
+    whole = [phrase for phrase in named if not any(phrase in o != phrase for o in named)]
+    less = (amount for phrase, amount in lessened.items() if f" {phrase} " in f" {text} ")
+    return max(map(stages.__getitem__, whole), default=-math.inf) - max(less, default=0)
 
 
 @cache

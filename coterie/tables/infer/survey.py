@@ -20,8 +20,11 @@ _QUESTION_NAME = re.compile(r"(g\d+)?(q|qn|qid|question|frage|vraag|pregunta)[ _
 INTERVIEW = Objection("label", "describes the interview, and is no answer")
 
 
-def is_survey(drafts: Sequence[Draft]) -> bool:
-    """Whether most columns, apart from those about the respondent, are closed questions."""
+def is_survey(drafts: Sequence[Draft], names: Sequence[str]) -> bool:
+    """Whether most columns, apart from those about the respondent, are closed questions.
+
+    `names` are those of all the table's columns.
+    """
     has_header_rows = any(draft.question for draft in drafts)
     if has_header_rows and sum(map(is_about_interview, drafts)) >= 6:
         return True
@@ -29,6 +32,9 @@ def is_survey(drafts: Sequence[Draft]) -> bool:
     tops = {d: found[0][-1] for d in usable if (found := short_scale(d, in_survey=True))}
     ratings = Counter(top for d, top in tops.items() if 0 not in d.column.whole_counts)
     rated = {d for d, top in tops.items() if 4 <= top <= 7 and ratings[top] > _FEWEST_QUESTIONS}
+    # Beside a respondent's id, a column with few values is a question, however short its name.
+    if any("".join(name_words(name)) in words("respondent") for name in names):
+        rated = {draft for draft in usable if 0 < len(draft.levels) <= MOST_STEPS}
 
     def count(some: Sequence[Draft]) -> int:
         return len({d.question if d.feature.type == "asymmetric" else d for d in some})
@@ -50,6 +56,10 @@ def is_about_interview(draft: Draft) -> bool:
     is_timer = len(name) > 1 and any(" ".join(name).endswith(f" {end}") for end in words("timing"))
     is_timer |= draft.name.endswith("Time") and bool(_QUESTION_NAME.fullmatch(draft.name[:-4]))
     return is_timer or "".join(name) in words("interview")
+
+
+def describes_people(drafts: Sequence[Draft]) -> bool:
+    return any(mentions(" ".join(draft.column.words), "only_people") for draft in drafts)
 
 
 def _is_personal(draft: Draft) -> bool:

@@ -138,7 +138,9 @@ def _likeliest_row(rows: Sequence[Row], table: Sequence[Row], shape: Shape, plac
     likeness = {i: shape.compare(rows[i].cells, is_learnt=True) for i in wide}
 
     def is_data(i: int) -> bool:
-        is_like = likeness[i].familiar > likeness[i].strange
+        # Boxes hold their own names, so a header's cells may be familiar. Its others are not.
+        is_unlike = likeness[i].is_far_out and not any(map(is_number, rows[i].cells))
+        is_like = likeness[i].familiar > likeness[i].strange and not is_unlike
         return is_like and not shape.has_labels(rows[i].cells)
 
     # Words below the first row of data are a fault to report, never a reason to skip that row.

@@ -19,6 +19,7 @@ _MOST_COLUMNS = 150
 # How often a column of numbers is taken to hold a word, and how rare a row must be to be no data.
 _WORD_AMONG_NUMBERS = 0.02
 _TOO_RARE = 0.001
+_MANY_STRANGE = 5
 
 
 class Row(NamedTuple):
@@ -42,6 +43,11 @@ class Likeness(NamedTuple):
     @property
     def is_names(self) -> bool:
         return not self.is_data and self.chance < _TOO_RARE
+
+    @property
+    def is_far_out(self) -> bool:
+        """More cells are strange than a few rare answers would explain."""
+        return self.strange >= _MANY_STRANGE and self.chance < _TOO_RARE
 
 
 class Shape:

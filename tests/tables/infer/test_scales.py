@@ -2,7 +2,7 @@
 
 import pytest
 
-from coterie.tables.infer.scales import is_no_answer, order_of
+from coterie.tables.infer.scales import education_order, is_no_answer, order_of
 
 ORDERED = [
     "Strongly disagree|Somewhat disagree|Neither agree nor disagree|Tend to agree|STRONGLY AGREE",
@@ -55,6 +55,15 @@ ORDERED = [
     "Sangat tidak setuju|Tidak setuju|Netral|Setuju",
     "非常不同意|不同意|一般|同意|非常同意",
     "Never|Less than once a month|Once a month|2-3 times a month|Once a week|Daily",
+    "Not at all|2|3|4|Very much",
+    "Strongly disagree|2|3|Neutral|5|6|Strongly agree",
+    "Not at all likely|1|2|3|4|5|6|7|8|9|Extremely likely",
+    "[15,25]|(25,35]|(35,100]",
+    "(0.5, 9.5]|(9.5, 20.0]|(20.0, 100.0]",
+    "1 to 2/week|3 to 6/week|1/day|+2/day",
+    "independent|slightly dependent|moderately dependent|severely dependent",
+    "low level of skill|intermediate level of skill|high level of skill",
+    "Beginner|Intermediate|Expert",
 ]
 UNORDERED = [
     "North|South|West",
@@ -67,6 +76,8 @@ UNORDERED = [
     "married|unmarried|widowed",
     "Large|Small|Other",
     "Good|Bad|Easy",
+    "Tea|2|3|4|Coffee",
+    "Never|2|5|Always",
     "1 North|2 South|3 West",
     "Portland, Maine|Portland, Oregon|Salem, Oregon",
 ]
@@ -77,6 +88,23 @@ def test_a_scale_is_put_in_order(scale):
     steps = scale.split("|")
     assert order_of(sorted(steps)) == steps
     assert not any(map(is_no_answer, steps))
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Less than high school degree|High school degree|Some college or Associate degree|"
+        "Bachelor degree|Graduate degree",
+        "Some high school|High school graduate|Some college, no degree|Associate's degree|"
+        "College graduate|Master's degree|PhD",
+        "High school or less|Some college|College",
+        "none|primary|secondary|tertiary",
+    ],
+)
+def test_education_is_put_in_order(scale):
+    stages = scale.split("|")
+    assert education_order(sorted(stages)) == stages
+    assert education_order([*stages, "Other"]) is None
 
 
 @pytest.mark.parametrize("levels", UNORDERED)

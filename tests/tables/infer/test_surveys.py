@@ -102,6 +102,49 @@ def test_choices_may_be_parted_by_a_mark_that_levels_also_hold(repeated, separat
     np.testing.assert_array_equal(dataset.frame, chosen)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_choices_may_each_have_a_line(repeated, end):
+    options = np.array(["Green tea", "Ham, dry", "Jam", "Tea"])
+    chosen = TICKS[~NONE_TICKED].to_numpy()
+    dataset = repeated(pd.DataFrame({"likes": [end.join(options[row]) for row in chosen]}))
+    np.testing.assert_array_equal(dataset.frame, chosen)
+
+
+def test_numbers_between_words_are_ordered_with_a_warning(repeated):
+    scale = ["Not at all", "2", "3", "4", "Very much"]
+    dataset = repeated(RATINGS.map(lambda step: scale[step - 1]))
+    assert dataset.spec.features["q0"].levels == scale
+    assert [f.severity for f in dataset.findings if f.code == "inferred_scale"] == ["warning"]
+
+
+def test_education_is_ordered_and_still_background(repeated):
+    stages = ["High school", "Some college", "Bachelor's degree"]
+    table = WORDED.assign(education=np.resize([*stages, "Refused"], N), age=rng.integers(18, 80, N))
+    feature = repeated(table).spec.features["education"]
+    assert (feature.levels, feature.missing, feature.weight) == (stages, ["Refused"], 0.5)
+
+
+def test_a_respondent_id_makes_columns_with_short_names_a_survey():
+    table = TICKS.assign(age=np.arange(N) % 60 + 18, income=SPEND["spend"])
+    for key, weight in (("respondent_id", 0.5), ("customer_id", 1)):
+        assert load(table.assign(**{key: range(N)})).spec.features["age"].weight == weight
+
+
+@pytest.mark.parametrize(("other", "is_weight"), [("income", True), ("length", False)])
+def test_a_weight_of_thousands_beside_people_is_a_row_weight(other, is_weight):
+    table = pd.DataFrame({other: SPEND["spend"], "weight": 200 * SPEND["spend"][::-1].to_numpy()})
+    assert ("weight" not in load(table).spec.features) == is_weight
+
+
+def test_a_header_is_known_though_most_columns_hold_their_own_name(tmp_path):
+    meals = ["breakfast", "lunch", "dinner", "evening", "home", "work", "pub", "friends"]
+    ticks = np.random.default_rng(2).random((N, len(meals))) < 0.5
+    table = pd.DataFrame(np.where(ticks, meals, [f"not {meal}" for meal in meals]), columns=meals)
+    table = table.join(WORDED.iloc[:, :4]).assign(age=np.arange(N) % 60 + 18)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert load_dataset(parse_spec({"data": tmp_path / "t.csv"})).frame.shape == table.shape
+
+
 def test_levels_of_several_words_are_not_split():
     colours = ["red", "green", "blue", "grey", "pink"]
     pairs = [f"{first} {second}" for first in colours for second in colours if first != second]
