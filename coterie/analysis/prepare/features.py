@@ -20,6 +20,7 @@ CAPPED_SHARE = 0.01
 CAP_MARGIN = 0.1
 LOG_ABOVE_SKEW = 1
 UNSEEN = -1
+_LONGEST_RATING = 7
 # Enough to learn a step that takes several columns at once.
 _JOINT_ROWS = 50_000
 # Without floors, a level held by a handful of rows, or by each row alone, would outweigh the rest.
@@ -200,7 +201,9 @@ def _cap_and_log(known: np.ndarray) -> dict[str, object]:
     capped = np.clip(known, low, high)
     deviations = (capped - capped.mean()) / (capped.std() or 1)
     skewed = known[0] >= 0 and (deviations * deviations * deviations).mean() > LOG_ABOVE_SKEW
-    log_scale = float(np.median(capped[capped > 0])) if skewed else None
+    # A rating from 1 has even steps. Scores from 0 gave better segments with the log.
+    is_rating = 1 <= known[0] <= known[-1] <= _LONGEST_RATING and not (known % 1).any()
+    log_scale = float(np.median(capped[capped > 0])) if skewed and not is_rating else None
     return {"cap": (low, high), "log_scale": log_scale}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from coterie.analysis.algorithms.hierarchical import NEEDS_EUCLID
 from coterie.analysis.prepare import influence
 from coterie.analysis.prepare.data import PreparedData
+from coterie.analysis.prepare.totals import find_totals
 from coterie.analysis.profile.summaries import UNEVEN
 from coterie.analysis.selection.ranking import Choice
 from coterie.analysis.sensitivity.refits import MOST_DROPPED
@@ -118,6 +119,13 @@ def about_features(
             f"{quoted(first)} and {quoted(second)} say nearly the same (correlation "
             f"{correlation:.2f}), so it counts twice in the distance. Consider leaving one out.",
             [first, second],
+        )
+    for total, parts in find_totals(prepared.raw_sample, columns).items():
+        yield _warning(
+            "total_of_features",
+            f"{quoted(total)} adds up {listed(parts)}, so they count twice. List it under profile "
+            "to describe the segments by it instead.",
+            [total, *parts],
         )
     telling = sorted(uses, key=lambda name: -uses[name].separation)
     if names := influence.restated_by(prepared.raw_sample, labels, telling):
