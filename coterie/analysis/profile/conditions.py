@@ -45,9 +45,9 @@ def round_outward(value: float, spread: float, *, up: bool) -> float:
     return round((math.ceil if up else math.floor)(scaled) / 10.0**digits, digits) + 0.0
 
 
-def exact(value: float) -> str:
+def exact(value: float, *, could_be_year: bool = True) -> str:
     """A threshold as it is tested. One that may be a year takes no separator."""
-    return f"{value:.12g}" if 1850 <= value <= 2100 else f"{value:,.12g}"
+    return f"{value:.12g}" if could_be_year and 1850 <= value <= 2100 else f"{value:,.12g}"
 
 
 def rounded(value: float) -> str:

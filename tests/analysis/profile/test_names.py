@@ -71,6 +71,8 @@ def test_columns_with_the_same_words_keep_their_names():
         ("MntWines", [(0, 0), (60, 200)], ["No spend on wines", "High spend on wines"]),
         ("NumWebVisits", [(1, 1), (8, 20)], ["One web visit", "Many web visits"]),
         ("children", [(1, 1), (2, 2)], ["One child", "2 children"]),
+        ("Teenhome", [(0, 0), (0.6, 2)], ["Teenhome: 0", "Teenhome: 1 or more"]),
+        ("previous", [(0, 0), (0.6, 9)], ["Previous: 0", "Previous: 1 or more"]),
         ("Age", [(18, 29), (30, 45), (46, 80)], ["Younger", "Aged 30 to 45", "Older"]),
         ("Year_Birth", [(1940, 1960), (1980, 2000)], ["Older", "Younger"]),
         ("tenure_months", [(1, 6), (30, 70)], ["Newer", "Long-standing"]),
@@ -137,6 +139,17 @@ def test_answers_are_given_in_their_own_words():
 def test_one_end_of_a_scale_is_said_briefly(scale, expected):
     answers = [scale[0]] * ROWS + [*np.resize(scale[1:], ROWS)]
     assert labels({"Q": pd.Categorical(answers, scale, True)}) == expected
+
+
+def test_an_end_of_a_scale_is_not_reduced_to_not():
+    scale = ["Not at all", "Not much", "Some", "A lot"]
+    answers = pd.Categorical(scale[:2] * 60 + scale[2:] * 60, scale, True)
+    assert labels({"cares": answers})[0] == "Cares: not at all or not much"
+
+
+def test_a_flag_is_described_as_it_is_named():
+    plain = PlainThresholds(pd.DataFrame({"loan": pd.Categorical(["TRUE", "FALSE"])}), {})
+    assert plain.say([Condition(column="loan", operator="==", value="FALSE")]) == "no loan"
 
 
 def test_a_score_is_not_counted_for_the_last_word_of_its_label():
@@ -237,7 +250,7 @@ def test_shapes_are_named_by_their_peaks_whatever_their_size():
         ("Income (k$)", {">=": 30, "<=": 70}, "income (k$) 30 to 70"),
         ("orders", {"==": 0}, "no orders"),
         ("orders", {"==": 1}, "one order"),
-        ("MntWines", {">=": 1200}, "1,200 or more on wines"),
+        ("MntWines", {">=": 2000}, "2,000 or more on wines"),
         ("MntWines", {"<=": 150}, "up to 150 on wines"),
     ],
 )
@@ -269,7 +282,8 @@ def test_a_date_is_named_as_the_time_since(column, expected):
     [(">=", 3, "Q2_1: 3 or more"), ("<=", 1, "Q2_1 = 1"), ("==", "2", "Q2_1 = 2")],
 )
 def test_a_numbered_answer_does_not_run_into_the_number_of_its_question(operator, value, expected):
-    plain = PlainThresholds(pd.DataFrame({"Q2_1": [1.0, 2, 3, 4]}), {"Q2_1": Feature()})
+    cells = pd.Categorical([*"1234"]) if isinstance(value, str) else [1.0, 2, 3, 4]
+    plain = PlainThresholds(pd.DataFrame({"Q2_1": cells}), {"Q2_1": Feature()})
     assert plain.say([Condition(column="Q2_1", operator=operator, value=value)]) == expected
 
 

@@ -38,7 +38,8 @@ def degree_terms(name: str, spread: GroupedValues, measure: Measure) -> Iterator
     is_tally = _is_tally(spread, measure)
     if is_tally:
         true, claim = spread.numbers > 0, Claim(column=name, operator="!=", value=0)
-        yield from bearers(Term(name, "with {}", measure.noun, true, [claim], 0.01), spread.groups)
+        term = Term(name, measure.scale.some, measure.noun, true, [claim], 0.01)
+        yield from bearers(term, spread.groups)
     for tier in tiers:
         # One of something is not "high".
         if tier.side != "none" and is_tally and spread.quantile(tier.members, 0.5) <= 1:

@@ -48,6 +48,14 @@ def level_terms(
         yield from bearers(term, spread.groups, may_hedge=term.claims[0].operator != "!=")
 
 
+def flag_text(noun: str, level: str, levels: Sequence[str], feature: Feature) -> str | None:
+    """Such as "with loan", if the column's two levels mean yes and no."""
+    if len(levels) != 2 or set(map(_truth, levels)) != {True, False}:
+        return None
+    template, noun = _flag(noun, bool(_truth(level)), feature)
+    return template.replace("{}", noun)
+
+
 def _truth(level: str) -> bool | None:
     """Whether a level means yes or no, if it means either."""
     lists, word = word_lists(), level.casefold()
@@ -122,6 +130,8 @@ def _end(name: str, noun: str, spread: GroupedValues, texts: list[str], at: int,
     others = [some for level, some in enumerate(words) if level not in covered]
     outside = {word for some in others if "nor" not in some for word in some}
     shared = [word for word in words[at] if all(word in words[level] for level in covered)]
+    # "Not" alone would say more than "not much" does.
+    shared = [] if shared in (["not"], ["no"]) else shared
     # But an end that takes in that middle is no longer one of agreeing.
     if "nor" in words[at]:
         answer = onward("neutral", up=up)

@@ -36,10 +36,12 @@ class DegreeWords:
     mid: list[str] = field(default_factory=list)
     between: str = "{} {low} to {high}"
     none: str | None = None
+    some: str = "with {}"
     noun: str | None = None
     pattern: str = ""
     within: tuple[float, float] = (-math.inf, math.inf)
     reaches: float = -math.inf
+    starts: list[float] = field(default_factory=list)
     whole: bool = False
 
 
@@ -140,6 +142,7 @@ def measure_of(noun: str, values: np.ndarray, *, trades: bool) -> Measure:
     for scale in _scales():
         match = re.fullmatch(scale.pattern, noun, re.IGNORECASE | re.DOTALL)
         fits = scale.within[0] <= values[0] and scale.reaches <= values[-1] <= scale.within[1]
+        fits = fits and values[: len(scale.starts)].tolist() == scale.starts
         if not (match and fits and (is_whole or not scale.whole)):
             continue
         named = scale.noun or next(filter(None, match.groupdict().values()), None)
