@@ -119,5 +119,8 @@ def decide(case: Case, candidate: Proposal | None) -> Decided:
 def _moves(candidate: Proposal) -> list[Reason]:
     if candidate.would_move is None:
         return []
-    message = f"The new model puts {candidate.would_move:.0%} of customers in another segment."
+    message = (
+        f"The new model puts {candidate.would_move:.0%} of customers in another segment than the "
+        "live model does."
+    )
     return [Reason(code="would_move", message=message)]

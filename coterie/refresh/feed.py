@@ -110,6 +110,6 @@ def _unreadable(error: CoterieError) -> Reason:
     )
     message = (
         f"The table {problem} ({error.code.replace('_', ' ')}). "
-        "`coterie refresh` in a terminal shows the details."
+        "`coterie check SPEC` shows the details."
     )
     return Reason(code="unreadable", message=message, columns=columns, details=error.problems)

@@ -33,10 +33,12 @@ class _LifecycleStage:
 
 _RECENT = _Fact(_RECENCY, "<=", 0.5)
 _ACTIVE = _Fact(_RECENCY, "<=", 0.65)
-_QUIET = _Fact(_RECENCY, ">=", 0.5)
-_QUIETER = _Fact(_RECENCY, ">=", 0.56)
-_LONG_QUIET = _Fact(_RECENCY, ">=", 0.7)
+# At a grocer's, half of the customers came this week, and the others have not left.
+_QUIET = _Fact(_RECENCY, ">=", 0.5, limit=14)
+_QUIETER = _Fact(_RECENCY, ">=", 0.56, limit=14)
+_LONG_QUIET = _Fact(_RECENCY, ">=", 0.7, limit=30)
 _FREQUENT = _Fact(_ORDERS, ">=", 0.6, limit=3)
+_HABITUAL = _Fact(_ORDERS, ">=", 0, limit=12)
 _REPEATING = _Fact(_ORDERS, ">=", 0, limit=2)
 _INFREQUENT = _Fact(_ORDERS, "<=", 0.65)
 _BIG_SPEND = _Fact(_SPEND, ">=", 0.75)
@@ -55,6 +57,7 @@ _STAGES = (
     _LifecycleStage("Big spenders", (_BIG_SPEND,)),
     _LifecycleStage("Dormant", (_LONG_QUIET,), first_by=_RECENCY),
     _LifecycleStage("Regulars", (_ACTIVE, _FREQUENT)),
+    _LifecycleStage("Regulars", (_HABITUAL,), first_by=_ORDERS),
     _LifecycleStage("Valuable", (_ACTIVE, _HIGH_SPEND)),
     _LifecycleStage("Promising", (_RECENT, _REPEATING)),
     _LifecycleStage("Drifting away", (_QUIETER,), first_by=_RECENCY),
