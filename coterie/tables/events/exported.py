@@ -20,6 +20,11 @@ from coterie.tables.events.summing import (
 SOURCE = "coterie_source"
 """The last step, from which the model selects."""
 _CUSTOMERS = "coterie_customers"
+_STATES_ZONE = ":[0-9.]+ ?(Z|UTC|GMT|[+-][0-9:]+)$"
+_ZONED_TYPE = {
+    "duckdb": "TYPEOF({}) = 'TIMESTAMP WITH TIME ZONE'",
+    "postgres": "CAST(PG_TYPEOF({}) AS TEXT) = 'timestamp with time zone'",
+}
 
 
 def source_steps(spec: Spec, table: str, dialect: str, as_of: date | None = None) -> dict[str, str]:
@@ -47,11 +52,7 @@ def _log_steps(
     def key(name: str | None) -> str:
         return summing.unless_blank(column(name), column(name), spec.data.missing)
 
-    day = _day(column(events.date), dialect)
-    if events.time_zone:
-        day = (
-            f"CAST({column(events.date)} AT TIME ZONE {summing.literal(events.time_zone)} AS DATE)"
-        )
+    day = _day(column(events.date), dialect, events.time_zone)
     cells = cells_in_place(events, key(events.customer), day, events.order and key(events.order))
     # With no values, a lapsed customer gets segment 0 from any model.
     features = (
@@ -88,10 +89,23 @@ def _date_steps(spec: Spec, table: str, dialect: str, as_of: date | None) -> dic
     }
 
 
-def _day(cell: str, dialect: str) -> str:
-    """The column's type is not known here. These dialects also take ISO text and `19970101`."""
-    if dialect not in ("duckdb", "postgres", "sqlite"):
-        return f"CAST({cell} AS DATE)"
+def _day(cell: str, dialect: str, zone: str | None = None) -> str:
+    """The column's type is not known here, and the session's time zone must not matter."""
+    if dialect not in _ZONED_TYPE:
+        if zone:
+            return f"CAST({cell} AT TIME ZONE {summing.literal(zone)} AS DATE)"
+        return _written_day(cell) if dialect == "sqlite" else f"CAST({cell} AS DATE)"
+    text = f"CAST({cell} AS TEXT)"
+    if zone:
+        is_moved = f"REGEXP_MATCHES({text}, {summing.literal(_STATES_ZONE)})"
+    else:
+        is_moved = _ZONED_TYPE[dialect].format(cell)
+    moved = f"CAST({text} AS TIMESTAMPTZ) AT TIME ZONE {summing.literal(zone or 'UTC')}"
+    return f"CASE WHEN {is_moved} THEN CAST({moved} AS DATE) ELSE {_written_day(cell)} END"
+
+
+def _written_day(cell: str) -> str:
+    """Of a date, a time, ISO text or `19970101`."""
     digits = f"NULLIF(REPLACE(CAST({cell} AS TEXT), '-', ''), '')"
     parts = (
         f"SUBSTRING({digits}, {start}, {length})" for start, length in ((1, 4), (5, 2), (7, 2))

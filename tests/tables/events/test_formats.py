@@ -90,6 +90,26 @@ def test_the_exported_steps_give_the_features(database):
         assert len(found) == len(expected) + len(dataset.log.lapsed)
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("times", [TIMES, TIMES.dt.tz_localize("UTC")], ids=["plain", "zoned"])
+def test_the_exported_days_do_not_depend_on_the_sessions_zone(database, zone, times):
+    log, session = LOG.assign(date=times), "SET TIME ZONE 'Pacific/Auckland'"
+    dataset = summed(log, EVENTS | {"time_zone": zone}, as_of="2026-03-31")
+
+    def query(dialect):
+        steps = source_steps(dataset.spec, "log", dialect, dataset.spec.as_of)
+        return with_steps(steps, f"SELECT * FROM {SOURCE}")
+
+    with database[1].connect() as postgres, duckdb.connect() as local:
+        log.to_sql("log", postgres, index=False, if_exists="replace")
+        postgres.exec_driver_sql(session)
+        local.execute(session)
+        for found in pd.read_sql(query("postgres"), postgres), local.sql(query("duckdb")).df():
+            found = found.set_index("customer").dropna().sort_index()
+            assert found.astype(float).equals(dataset.frame[found.columns].set_axis(found.index))
+
+
 def test_the_exported_steps_take_dates_written_as_digits():
     log = LOG.assign(date=LOG["date"].dt.strftime("%Y%m%d").astype(int))
     dataset = summed(log)
