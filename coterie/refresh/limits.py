@@ -43,6 +43,7 @@ class LogLimits(NamedTuple):
     same_unit: float = 0.02  # Corrections leave most days' typical order exactly as it was.
     sure_unit: float = 6  # Standard errors, if orders differ by a factor of e. Tails are long.
     more_unpaid: float = 0.1  # Of new orders, beyond twice the usual share.
+    more_nameless: float = 0.25  # Of new lines, likewise. Guests' share swings with the season.
     overdue: timedelta = timedelta(days=7)  # By which one export may come later than the last.
 
 

@@ -46,6 +46,7 @@ def faults_in_days(before: pd.DataFrame, after: pd.DataFrame, limits: Hold) -> l
         *_changed_past(before.loc[: after.index[-1]], after, limits),
         *_missing_days(after, is_new, limits.missing_days),
         *_doubled_days(after, is_new),
+        *_lost_customers(after, is_new),
         *_changed_amounts(after, is_new, limits.unit_ratio),
     ]
 
@@ -146,6 +147,15 @@ def _doubled_days(days: pd.DataFrame, is_new: np.ndarray) -> Iterator[Reason]:
             which = f"{counted(int(twinned.sum()), 'day')}, {_span(days.index[twinned])}"
             yield Reason(code="doubled_days", message=f"The log has every order twice on {which}.")
             return
+
+
+def _lost_customers(days: pd.DataFrame, is_new: np.ndarray) -> Iterator[Reason]:
+    """New lines that name nobody, as after a join that failed. Their customers would look idle."""
+    earlier, new = days[~is_new].tail(7 * LOG.weeks).sum(), days[is_new].sum()
+    was, now = (part["no_customer"] / max(part["lines"], 1) for part in (earlier, new))
+    if now - 2 * was >= LOG.more_nameless and new["no_customer"] >= LOG.fewest_lines:
+        message = f"{now:.0%} of the new lines have no customer, against {was:.0%} before."
+        yield Reason(code="blanks", message=message)
 
 
 def _changed_amounts(days: pd.DataFrame, is_new: np.ndarray, most: float) -> Iterator[Reason]:

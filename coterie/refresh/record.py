@@ -168,7 +168,9 @@ def _checks(case: Case, drift: Drift | None) -> list[Check]:
         needed=f"at most {feed.spec.refresh.hold.rows_lost:.0%} fewer, not cut off, ids as before",
     )
     if drift.snapshot.days:
-        cells = check("Missing, doubled or rewritten days, or another unit", signs(feed.log_faults))
+        cells = check(
+            "Missing, doubled or rewritten days, blanks, or another unit", signs(feed.log_faults)
+        )
     else:
         named = [name for fault in drift.assessment.faults for name in fault.columns]
         cells = check("Broken or swapped columns", named)

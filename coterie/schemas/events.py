@@ -41,6 +41,8 @@ class LogDays(Record):
     day: list[date]
     lines: list[int]
     """As delivered: repeated lines and those without a customer are included."""
+    no_customer: list[int]
+    """Lines that name nobody."""
     repeats: list[int]
     """Lines that equal an earlier one in every column."""
     orders: list[int]

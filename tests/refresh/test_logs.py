@@ -54,6 +54,7 @@ SOUND = {
     "as it is": LOG,
     "a few corrections": LOG.drop([40, 900]).assign(amount=LOG["amount"].mask(LOG.index == 7, 9e4)),
     "late orders": pd.concat([LOG, LOG[DAY == "11-30"].assign(order=lambda f: f["order"] + 10**6)]),
+    "a few more guests": LOG.assign(customer=LOG["customer"].mask(IS_NEW & (LOG.index % 6 == 0))),
     "a public holiday": LOG[DAY != "12-08"],
     "the oldest month dropped": LOG[DAY >= "02-01"],
 }
@@ -70,6 +71,10 @@ BROKEN = {
     "another currency": (LOG.assign(amount=LOG["amount"] * 1.17), "other_unit"),
     "amounts lost": (
         LOG.assign(amount=LOG["amount"].mask(IS_NEW & (LOG.index % 3 == 0), 0)),
+        "blanks",
+    ),
+    "customers lost": (
+        LOG.assign(customer=LOG["customer"].mask(IS_NEW & (LOG.index % 2 == 0))),
         "blanks",
     ),
     "stopped": (LOG[DAY < "12-08"], "stopped_growing"),
