@@ -73,8 +73,16 @@ def progress() -> Iterator[None]:
 
 
 def written(paths: Sequence[Path]) -> str:
+    """The first is a spec."""
+    from coterie.spec.files import load_spec
+
+    events = load_spec(paths[0]).events
     return lines(
-        [f"Wrote {path}" for path in paths], f"Next: coterie run {shlex.quote(str(paths[0]))}"
+        [f"Wrote {path}" for path in paths],
+        [f"It reads an order log, with {events.in_words}. Correct any that is wrong."]
+        if events
+        else [],
+        f"Next: coterie run {shlex.quote(str(paths[0]))}",
     )
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from coterie.schemas.text import quoted
 from coterie.spec.types import Settings, Text, Texts, as_list
 
 DateOrder = Literal["day_first", "month_first", "year_first"]
@@ -76,6 +77,19 @@ class Events(Settings):
     def columns(self) -> list[str]:
         named = [self.customer, self.date, *(self.amount or ()), self.order, self.category]
         return [name for name in (*named, *self.skip) if name]
+
+    @property
+    def in_words(self) -> str:
+        """Which column is which."""
+        parts = {
+            "customer": quoted(self.customer),
+            "date": quoted(self.date),
+            "amount": " times ".join(map(quoted, self.amount or ())),
+            "order": self.order and quoted(self.order),
+            "category": self.category and quoted(self.category),
+        }
+        taken = ", ".join(f"{name} as the {key}" for key, name in parts.items() if name)
+        return taken if self.amount else f"{taken}, and no amount"
 
     def renamed(self, rename: Callable[[str], str]) -> Self:
         """With another name for each of its columns."""

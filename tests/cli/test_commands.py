@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from coterie.spec.files import load_spec
-from tests.commands import three_groups, visible_files, write_study
+from tests.commands import PROJECT, three_groups, visible_files, write_study
 from tests.pages import blocks, shell
 
 
@@ -106,6 +106,10 @@ def test_init_writes_a_spec_that_checks_and_never_overwrites(cli, tmp_path):
     assert cli("init", "shop.csv", "--prefect").status == 2
     assert (tmp_path / "shop.yaml").read_text() == "mine"
     assert not (tmp_path / "prefect.yaml").exists()
+
+
+def test_init_says_which_columns_of_a_log_it_took(cli):
+    assert '"amount" as the amount' in cli("init", PROJECT / "examples/orders.csv").out
 
 
 def test_check_lists_the_problems_of_spec_and_data_together(cli, tmp_path):

@@ -41,11 +41,14 @@ def about_log(
     active = int((customers[ORDERS] > 0).sum())
     span = "the whole log" if events.window == "all" else f"the {events.window} up to that day"
     unit = f"each {quoted(events.order)}" if events.order else "a customer's lines of one day"
+    spend = " times ".join(map(quoted, events.amount or ()))
     yield Finding(
         code="summed_log",
         message=f"{counted(total, 'line')} from {log.first_day} were summed by customer as of "
-        f"{as_of}, with {unit} as one order. Orders and spend are those of {span}, in which "
-        f"{counted(active, 'customer')} ordered.",
+        f"{as_of}, with {unit} as one order. Orders are those of {span}, in which "
+        f"{counted(active, 'customer')} ordered."
+        + f" Spend is the sum of their {spend}."
+        * bool(spend),
     )
     if lapsed := len(customers) - active:
         message = (

@@ -149,18 +149,9 @@ def _mixed_currencies(head: pa.Table) -> Iterator[Finding]:
 
 
 def _inferred(events: Events) -> Finding:
-    parts = {
-        "customer": quoted(events.customer),
-        "date": quoted(events.date),
-        "amount": " times ".join(map(quoted, events.amount or ())),
-        "order": events.order and quoted(events.order),
-        "category": events.category and quoted(events.category),
-    }
-    taken = ", ".join(f"{name} as the {key}" for key, name in parts.items() if name)
-    taken += "" if events.amount else ", and no amount"
     message = (
-        f"The table was read as an order log, with {taken}. To choose other columns, name them "
-        "under events; to segment the rows as they are, set events: false."
+        f"The table was read as an order log, with {events.in_words}. To choose other columns, "
+        "name them under events; to segment the rows as they are, set events: false."
     )
     return Finding(code="inferred_events", message=message, columns=events.columns)
 
