@@ -126,7 +126,7 @@ def open_log(
                 f"{source.reading.source} was not recognised as an order log, which has many rows "
                 "to a customer. If it is one, name its customer and date under events.",
             )
-        with read_log(source, where, request, events, spec.as_of) as log:
+        with read_log(source, where, request, events, spec.as_of, spec.profile.names) as log:
             yield log
 
 
@@ -214,7 +214,7 @@ def _opened(
             return
         is_log = spec.events if earlier else may_be_log(spec)
         if is_log and (events := find_events(spec, source)):
-            with read_log(source, where, request, events, as_of) as log:
+            with read_log(source, where, request, events, as_of, spec.profile.names) as log:
                 yield sum_log(log, spec, as_of, earlier)
             return
         if not (dates := list(spec.dates) if earlier else find_dates(spec, source)):

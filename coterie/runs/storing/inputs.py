@@ -68,8 +68,9 @@ def kept_dataset(run: RunFolder) -> Dataset | None:
 
 def _with_log(table: pa.Table, log: SummedLog) -> pa.Table:
     """The lapsed customers follow the others, as they do in the assignments."""
-    lapsed = pa.Table.from_pandas(log.lapsed[table.column_names], table.schema, False)
-    table = pa.concat_tables([table, lapsed])
+    sums = pa.schema(column for column in table.schema if column.name in log.lapsed)
+    lapsed = pa.Table.from_pandas(log.lapsed, sums, preserve_index=False)
+    table = pa.concat_tables([table, lapsed], promote_options="default")
     return table.replace_schema_metadata({_DAYS: log.days.model_dump_json()} if log.days else None)
 
 

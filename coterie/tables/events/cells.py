@@ -70,14 +70,14 @@ def typed_cells(events: Events, data: Data, head: pa.Table, dialect: str) -> Lin
     return cells_in_place(events, key(events.customer), day, events.order and key(events.order))
 
 
-def scan_parquet(engine: LocalEngine, files: Sequence[str], events: Events) -> bool:
+def scan_parquet(engine: LocalEngine, files: Sequence[str], columns: Sequence[str]) -> bool:
     """Make the files the log's table, unless DuckDB would see other columns than the reader."""
     paths = ", ".join(literal(glob.escape(path)) for path in files)
     scan = f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
     types = {line[0]: line[1] for line in engine.connection.sql(f"DESCRIBE FROM {scan}").fetchall()}
-    if not all(name in types and types[name] not in ("BLOB", "UUID") for name in events.columns):
+    if not all(name in types and types[name] not in ("BLOB", "UUID") for name in columns):
         return False
-    floats = [identifier(name) for name in events.columns if types[name] in ("FLOAT", "DOUBLE")]
+    floats = [identifier(name) for name in columns if types[name] in ("FLOAT", "DOUBLE")]
     blanks = ", ".join(f"NULLIF({name}, 'NaN') AS {name}" for name in dict.fromkeys(floats))
     engine.define(TABLE, f"SELECT * {f'REPLACE ({blanks})' if blanks else ''} FROM {scan}")
     return True
@@ -150,8 +150,8 @@ class _Amounts:
 class LogStream:
     """Parses a log's chunks into DuckDB. Marks and the order of dates are settled at the end."""
 
-    def __init__(self, source: Source, events: Events, data: Data) -> None:
-        self.source, self.events, self.data = source, events, data
+    def __init__(self, source: Source, events: Events, data: Data, profile: Sequence[str]) -> None:
+        self.source, self.events, self.data, self.profile = source, events, data, profile
         self.dates = DateReader(data.missing, events.time_zone)
         self.undated = {order: _Unread() for order in ORDERS}
         self.amounts = [_Amounts(name) for name in events.amount or ()]
@@ -187,6 +187,7 @@ class LogStream:
             "order_number" if events.order else None,
             "category_name" if events.category else None,
             {f"status_{n}": values for n, values in enumerate(events.skip.values())},
+            [f"about_{n}" for n in range(len(self.profile))],
         )
         return cells, order
 
@@ -217,6 +218,7 @@ class LogStream:
             parsed["category_name"] = pc.utf8_normalize(
                 as_keys(chunk[events.category], missing), "NFC"
             )
+        parsed |= {f"about_{n}": as_text(chunk[name]) for n, name in enumerate(self.profile)}
         return parsed | {f"status_{n}": as_text(chunk[name]) for n, name in enumerate(events.skip)}
 
     def _mark(self, amounts: _Amounts) -> str:

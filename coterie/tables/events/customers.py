@@ -49,6 +49,8 @@ def sum_log(log: OrderLog, spec: Spec, as_of: date | None, earlier: Reading | No
     findings = [*log.findings, *about_log(log, events, day, customers, is_default=not as_of)]
     source = Source(log.reading, [], iter(()), findings=findings)
     source.digest = _digest(table, f"{day} {days.model_dump_json()}")
+    if log.profile:
+        table = table.join(log.last_profile(events, day))
     dataset = _dataset(spec, events, day, table, source, earlier)
     assert dataset.log is not None
     # A later table needs it too, as a refresh may fit a candidate on it.
@@ -64,8 +66,10 @@ def read_summed(source: Source, spec: Spec, as_of: date | None, earlier: Reading
     if absent := [name for name in wanted if name not in source.names]:
         problem = f"{source.reading.source} is a customer table without {listed(absent)}."
         raise DataError("missing_column", f"{problem} Give the log itself.", columns=[absent])
-    cells = join_chunks([chunk.select(wanted) for chunk in source.chunks])
-    table = pa.table(cells).to_pandas().set_index(wanted[0]).apply(pd.to_numeric).astype(float)
+    profile = [name for name in spec.profile.names if name in source.names and name not in wanted]
+    cells = join_chunks([chunk.select(wanted + profile) for chunk in source.chunks])
+    table = pa.table(cells).to_pandas().set_index(wanted[0])
+    table[wanted[1:]] = table[wanted[1:]].apply(pd.to_numeric).astype(float)
     events = spec.events.model_copy(update={"customer": wanted[0]})
     message = "The table is already summed by customer, so no as-of date or window was applied."
     source.findings.append(Finding(code="already_summed", message=message))
@@ -80,7 +84,7 @@ def _dataset(
     source: Source,
     earlier: Reading | None,
 ) -> Dataset:
-    spec = spec if earlier else _with_defaults(spec, events)
+    spec = spec if earlier else _with_defaults(spec, events, list(table))
     spec = spec.model_copy(update={"events": events, "as_of": as_of})
     table = table.rename_axis(spec.id).reset_index()
     is_active = table[ORDERS] > 0
@@ -102,11 +106,14 @@ def _dataset(
         spec=dataset.spec.model_copy(update={"data": spec.data}),
         reading=dataset.reading.model_copy(update={"columns": columns}),
         findings=[finding for finding in dataset.findings if finding not in hints],
-        log=SummedLog(table[~is_active].reset_index(drop=True)),
+        log=SummedLog(
+            table.loc[~is_active, [spec.id, *customer_columns(events)]].reset_index(drop=True)
+        ),
     )
 
 
-def _with_defaults(spec: Spec, events: Events) -> Spec:
+def _with_defaults(spec: Spec, events: Events, available: list[str]) -> Spec:
+    """`available` adds to the sums those of the log's own columns that are in the profile."""
     columns = customer_columns(events)
     named: dict[tuple[str, ...], str] = {("features", name): name for name in spec.features or ()}
     named |= {("profile", name): name for name in spec.profile.names}
@@ -115,10 +122,11 @@ def _with_defaults(spec: Spec, events: Events) -> Spec:
         spec.origin.point(
             key,
             f"{quoted(name)} is not among the columns that the order log gives",
-            f"They are {listed(columns, 20)}. If the table is no log, set events: false.",
+            f"They are {listed(columns, 20)}. The log's own columns can be listed under profile "
+            "only. If the table is no log, set events: false.",
         )
         for key, name in named.items()
-        if not match_name(name, columns)
+        if not match_name(name, available if key[0] == "profile" else columns)
     ]
     if problems:
         raise SpecError("missing_column", problems)
@@ -128,7 +136,8 @@ def _with_defaults(spec: Spec, events: Events) -> Spec:
         match_name(name, columns)[0]: f.model_copy(update={"type": f.implied_type or "numeric"})
         for name, f in (spec.features or usual).items()
     }
-    described = [name for name in columns if name not in features]
+    own = [name for name in spec.profile.columns if not match_name(name, columns)]
+    described = [name for name in (*columns, *own) if name not in features]
     value = spec.profile.value or (SPEND if events.amount else None)
     return spec.model_copy(
         update={

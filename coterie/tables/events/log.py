@@ -1,5 +1,6 @@
 """An order log that has been opened once, and can be summed as of any date."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -34,6 +35,8 @@ class OrderLog:
     undated: int
     """Lines with a customer but no date that can be read."""
     findings: list[Finding] = field(default_factory=list)
+    profile: Sequence[str] = ()
+    """The log's own columns that the spec lists under `profile`."""
 
     @property
     def first_day(self) -> date:
@@ -51,6 +54,12 @@ class OrderLog:
         """Everyone with a line up to `as_of`, indexed by id and sorted, with `net` spend too."""
         self._set_period(events, as_of)
         return _by_customer(self.engine.fetch(summing.customers(events)))
+
+    def last_profile(self, events: Events, as_of: date) -> pd.DataFrame:
+        """The `profile` columns as text, as they were on each active customer's last order."""
+        self._set_period(events, as_of)
+        found = self.engine.fetch(summing.last_profile(len(self.profile))).to_pandas()
+        return found.set_index(found.columns[0]).set_axis(list(self.profile), axis=1)
 
     def later_orders(self, after: date, until: date) -> pd.DataFrame:
         return _by_customer(self.engine.fetch(summing.later_orders(after, until)))

@@ -1,8 +1,9 @@
 """From an open table to an order log, if it is one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -16,12 +17,12 @@ from coterie.schemas.text import closest, listed, quoted
 from coterie.spec.events import Events
 from coterie.spec.settings import Spec
 from coterie.spec.types import as_list
-from coterie.tables.events.cells import LogStream, as_keys, scan_parquet, typed_cells
+from coterie.tables.events.cells import LogStream, as_keys, column, scan_parquet, typed_cells
 from coterie.tables.events.column_names import CURRENCY, fits
-from coterie.tables.events.engines import DIALECTS, DatabaseEngine, local_engine
+from coterie.tables.events.engines import DIALECTS, DatabaseEngine, LogEngine, local_engine
 from coterie.tables.events.log import OrderLog, sum_orders
 from coterie.tables.events.recognition import Recogniser
-from coterie.tables.events.summing import is_derived
+from coterie.tables.events.summing import LineCells, is_derived
 from coterie.tables.peeking import peek
 from coterie.tables.read.source import Request, Source, match_name
 
@@ -70,10 +71,21 @@ def read_log(
     request: Request,
     events: Events,
     as_of: date | None,
+    described: Sequence[str],
 ) -> Iterator[OrderLog]:
-    """Lines after `as_of` have no say in whether repeats are dropped."""
+    """Lines after `as_of` have no say in whether repeats are dropped.
+
+    Those of the `described` columns that the log has are carried along, for the profile.
+    """
     data, reading, head = request.data, source.reading, peek(source)
     _require_rows(head, source)
+    own = [name for name in source.names if not is_derived(name) and name != events.customer]
+    profile = [found for name in described for found in match_name(name, own)[:1]]
+
+    def summed(engine: LogEngine, cells: LineCells) -> OrderLog:
+        log = sum_orders(engine, cells, events, reading, source.findings, as_of)
+        return replace(log, profile=profile)
+
     if events.amount:
         source.findings += _mixed_currencies(head)
     with ExitStack() as stack:
@@ -87,21 +99,23 @@ def read_log(
             stored = connection.dialect.denormalize_name if normalises else str
             sample = head.rename_columns(list(map(stored, head.column_names)))
             if dialect and (cells := typed_cells(events.renamed(stored), data, sample, dialect)):
-                in_database = DatabaseEngine(connection, str(data.query))
-                yield sum_orders(in_database, cells, events, reading, source.findings, as_of)
+                cells = replace(cells, profile=[column(stored(name)) for name in profile])
+                yield summed(DatabaseEngine(connection, str(data.query)), cells)
                 return
             source.findings.append(_FETCHED)
         engine = stack.enter_context(local_engine(reading.source))
         cells, files = typed_cells(events, data, head, "duckdb"), _parquet_files(source, where)
-        if not (cells and files and scan_parquet(engine, files, events)):
-            stream = LogStream(source, events, data)
+        if cells and files and scan_parquet(engine, files, [*events.columns, *profile]):
+            cells = replace(cells, profile=list(map(column, profile)))
+        else:
+            stream = LogStream(source, events, data, profile)
             stream.load(engine, source.chunks)
             cells, order = stream.settle()
             events = events.model_copy(update={"date_order": order})
             if stream.unit:
                 money = ColumnReading(type="numeric", unit=stream.unit)
                 reading = reading.model_copy(update={"columns": {SPEND: money}})
-        yield sum_orders(engine, cells, events, reading, source.findings, as_of)
+        yield summed(engine, cells)
 
 
 def _require_rows(head: pa.Table, source: Source) -> None:

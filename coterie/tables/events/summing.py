@@ -35,6 +35,8 @@ class LineCells:
     category: str | None = None
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values of each cell that leave a line out."""
+    profile: Sequence[str] = ()
+    """Cells that only describe the customer."""
 
     @property
     def amount(self) -> str:
@@ -105,12 +107,16 @@ def lines(cells: LineCells, *, drop_repeats: bool) -> str:
     # A return whose quantity and price are both negative is still money paid back.
     amount = f"CASE WHEN {cells.is_return} THEN -ABS({cells.amount}) ELSE {cells.amount} END"
     category = f", TRIM(CAST({cells.category} AS TEXT)) AS category" if cells.category else ""
+    profile = "".join(
+        f", NULLIF(TRIM(CAST({cell} AS TEXT)), '') AS profile_{n}"
+        for n, cell in enumerate(cells.profile)
+    )
     return f"""
         SELECT * FROM (
             SELECT {cells.customer} AS customer, {cells.day} AS on_day,
                 {cells.order or "CAST(NULL AS INTEGER)"} AS order_key,
                 COALESCE({amount}, 0) AS amount,
-                CASE WHEN {cells.is_return} THEN 0 ELSE 1 END AS is_purchase{category}
+                CASE WHEN {cells.is_return} THEN 0 ELSE 1 END AS is_purchase{category}{profile}
             FROM {table} AS t WHERE CASE WHEN {cells.is_skipped} THEN 1 ELSE 0 END = 0
         ) AS cells WHERE customer IS NOT NULL AND on_day IS NOT NULL"""
 
@@ -183,6 +189,16 @@ def category_totals(events: Events) -> str:
     return f"""
         SELECT MAX(category) AS category, {_sum(_weight(events))} AS total
         {_purchases()} GROUP BY LOWER(category)"""
+
+
+def last_profile(count: int) -> str:
+    """Each active customer's `profile` cells on their last day with a purchase."""
+    cells = ", ".join(f"MAX(profile_{n}) AS profile_{n}" for n in range(count))
+    return f"""
+        SELECT l.customer, {cells} FROM {LINES} AS l JOIN (
+            SELECT customer, MAX(on_day) AS last_day {_purchases()} GROUP BY customer
+        ) AS d ON d.customer = l.customer AND d.last_day = l.on_day
+        WHERE is_purchase = 1 GROUP BY l.customer"""
 
 
 def later_orders(after: date, until: date) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 
+from coterie.runs.storing.inputs import write_input
 from coterie.schemas.errors import CoterieError
 from coterie.spec.files import parse_spec
 from coterie.tables.events import cells
@@ -76,6 +77,23 @@ def test_a_database_sums_its_own_log(database, monkeypatch):
     dataset = summed({"url_env": "SHOP", "query": query}, SHARES | {"repeats": "drop"})
     assert_same(dataset, EXPECTED)
     assert dataset.digest == here.digest and dataset.log.days == here.log.days
+
+
+def test_a_profile_column_is_that_of_the_last_order(database, tmp_path):
+    last = LOG.query("amount >= 0").sort_values(["date", "department"]).groupby("customer").last()
+    LOG.to_parquet(tmp_path / "log.parquet")
+    for table in (
+        LOG,
+        tmp_path / "log.parquet",
+        {"url_env": "SHOP", "query": "SELECT * FROM order_log"},
+    ):
+        dataset = summed(table, profile=["department"])
+        assert dataset.frame["department"].tolist() == last["department"][dataset.ids].tolist()
+    write_input(dataset, tmp_path)
+    kept = load_later(dataset.spec, dataset.reading, tmp_path / "input.parquet")
+    assert kept.frame["department"].equals(dataset.frame["department"])
+    with pytest.raises(CoterieError, match="under profile only"):
+        summed(LOG, features=["spend", "department"])
 
 
 def test_the_exported_steps_give_the_features(database):
