@@ -80,7 +80,7 @@ def render_html(study: Study) -> str:
         spec_lines=_spec_lines(public_spec(study.spec, result.overall)),
         **_page_one(study, titles),
         **_profile_section(study, titles),
-        **_questions(study),
+        **_answer_charts(study),
         **_choice_section(study),
         **_validation_section(study),
     )
@@ -153,10 +153,6 @@ def _profile_section(study: Study, titles: dict[str, str]) -> dict[str, Any]:
         "profile_panels": [
             (band, profiles.profile_panels(study, band, plotted, len(bands[0]))) for band in bands
         ],
-        "distributions": [
-            (column, *profiles.distribution(study, column, shown))
-            for column in ranked[: LIMITS["distributions"]]
-        ],
         "differences": {s.id: profile.differences(result, s, LIMITS["differences"]) for s in shown},
         "unexplained_names": {s.id for s in shown if profile.has_untold_evidence(s)},
         "profile_tables": [
@@ -167,15 +163,21 @@ def _profile_section(study: Study, titles: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _questions(study: Study) -> dict[str, Any]:
-    """A chart for each of the batteries that separate the segments most, in the survey's order."""
+def _answer_charts(study: Study) -> dict[str, Any]:
+    """Charts of the batteries, and of the other features, that separate the segments most."""
     result, features = study.result, study.spec.features or {}
     asked, texts = questions.batteries(features), questions.item_texts(features)
     shown = _largest(result, LIMITS["battery_segments"])
     ranked = sorted(asked, key=lambda q: -max(result.features[c].separation for c in asked[q]))
     cells = accumulate(min(len(asked[q]), batteries.MOST_ITEMS) * len(shown) for q in ranked)
     kept = ranked[: sum(used <= LIMITS["battery_cells"] for used in cells)][: LIMITS["batteries"]]
+    in_batteries = {column for question in kept for column in asked[question]}
     return {
+        "distributions": [
+            (column, *profiles.distribution(study, column, _largest(result, LIMITS["segments"])))
+            for column in profile.by_separation(result)[: LIMITS["distributions"]]
+            if column not in in_batteries
+        ],
         "batteries": [
             batteries.battery(study, question, {c: texts[c] for c in columns}, shown)
             for question, columns in asked.items()

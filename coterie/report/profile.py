@@ -18,6 +18,7 @@ _LONGEST_RATING = 10
 # A mean step is given only if nearly all rows are on steps that may be named.
 _ON_NAMED_STEPS = 0.98
 _PRESENT, _ABSENT = "present", "absent"
+_YES = (_PRESENT, "yes", "true", "1")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def read(
     """A category's share of `level`, by default its most telling one, or a number's middle."""
     overall, summary = summary_of(result, column, None), summary_of(result, column, segment)
     if overall.shares:
+        if len(overall.shares) == 2:
+            level = level or _shown_of_two(overall.shares)
         level = level or summary.level or next(iter(overall.shares))
         share = summary.shares.get(level, 0) if summary.shares else None
         effect = summary.effect if level == summary.level else 0
@@ -95,7 +98,7 @@ def read_on_scale(
     everyone, members = ([shares.get(level, 0) for level in steps] for shares in (overall, own))
     numbers, (low, *_, high) = np.array([*steps.values()]), steps
     ends = " to ".join(
-        end if end.isdecimal() else f"{steps[end]} “{clip(end, 11)}”" for end in (low, high)
+        end if end.isdecimal() else f"{steps[end]} “{clip(end, 14)}”" for end in (low, high)
     )
     whole = float(np.average(numbers, weights=everyone))
     if not any(members):
@@ -191,13 +194,18 @@ def lines(study: Study, segments: Sequence[Segment], columns: Sequence[str]) -> 
     return found
 
 
+def _shown_of_two(shares: dict[str, float]) -> str:
+    """The level that means yes, or else the rarer. Every segment is read by the same one."""
+    return min(shares, key=lambda level: (level.casefold() not in _YES, shares[level]))
+
+
 def _levels(result: Result, column: str) -> list[str | None]:
-    """The rarer of two levels; of more, those that set a segment apart, then the commonest."""
+    """One of two levels; of more, those that set a segment apart, then the commonest."""
     shares = summary_of(result, column, None).shares
     if not shares:
         return [None]
     if len(shares) == 2:
-        return [min(shares, key=lambda level: shares[level])]
+        return [_shown_of_two(shares)]
     summaries = [segment.profile[column] for segment in result.segments]
     telling = {summary.level for summary in summaries if abs(summary.effect) >= REAL_EFFECT}
     ranked = sorted(shares, key=lambda level: (level not in telling, -shares[level]))

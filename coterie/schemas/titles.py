@@ -87,4 +87,5 @@ def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
         tail = "".join(fitting(parts[::-1], room - width(head + mark))[::-1])
         if head and width(head + tail) >= room / 2:
             break
-    return head + mark + tail
+    # A text that was cut before gets no second mark beside the first.
+    return head.removesuffix(mark) + mark + tail.removeprefix(mark)

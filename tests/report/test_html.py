@@ -5,6 +5,7 @@ from dataclasses import replace
 from html import unescape
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from ruamel.yaml import YAML
@@ -18,13 +19,16 @@ from coterie.report.html import LIMITS, render_html
 from coterie.report.pages import check_settings
 from coterie.report.profile import read_on_scale
 from coterie.schemas.errors import SpecError
+from coterie.schemas.events import ORDERS, RECENCY, SPEND
 from coterie.schemas.latent_classes import Likelihood
 from coterie.schemas.revision import Revision
 from coterie.schemas.study import Tree
 from coterie.schemas.titles import short_titles
 from coterie.spec.delivery import Report
+from coterie.spec.files import load_spec
 from coterie.spec.table import Feature
 from tests.report import studies
+from tests.report.reading import agrees
 
 
 def charts(name):
@@ -114,6 +118,21 @@ def test_page_one_gives_value_and_what_each_name_stands_for():
     shares = re.findall(r'data-unit="of value">(.*?)<', first)
     assert shares == [percent(segment.value_share) for segment in segments]
     assert all(segment.description in words(first) for segment in segments)
+
+
+def test_page_one_of_an_order_log_gives_medians_and_the_next_quarter():
+    log = pd.read_csv(studies.ROOT / "examples" / "orders.csv", dtype=str)
+    events = load_spec(studies.ROOT / "examples" / "orders.yaml").events.model_dump(
+        exclude_none=True
+    )
+    study = studies.analyse(log, events=events, k=3, algorithms=["kmeans"])
+    page = render_html(study)
+    first = page.split("<nav")[0]
+    medians = [s.profile[c].median for s in study.result.segments for c in (RECENCY, ORDERS, SPEND)]
+    printed = re.findall(r'typical">([^<]+)<', first)
+    assert len(printed) == len(medians) and all(map(agrees, printed, medians))
+    assert f"explain {percent(study.result.outcomes.segments.explained)}" in first
+    assert not re.findall(r"recency_days|share_\w+", page.split('<h2 id="')[1])
 
 
 def test_a_battery_is_one_chart_under_its_whole_question():

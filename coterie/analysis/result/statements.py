@@ -3,6 +3,7 @@
 from coterie.analysis.distance.registry import definition_of
 from coterie.analysis.distance.wording import own_scaling
 from coterie.analysis.prepare.influence import SCALE_WORDS
+from coterie.analysis.profile.conditions import capitalised
 from coterie.analysis.validation.quality import Quality
 from coterie.schemas.model import Preparation
 from coterie.schemas.options import Option
@@ -35,7 +36,7 @@ def method(preparation: Preparation, spec: Spec, chosen: Candidate, rows: Rows) 
     return [
         f"{counted(len(columns), 'feature')}: {', '.join(steps)}.",
         f"{distance.title} distance{balanced if distance.mixed else ''}.",
-        f"{chosen.name} ({', '.join(settings)}){sampled}.",
+        f"{capitalised(chosen.name)} ({', '.join(settings)}){sampled}.",
     ]
 
 

@@ -16,7 +16,6 @@ from coterie.schemas.study import Study
 
 MOST_PANELS = 6
 _ROW, _HEADER = 17, 26
-_TITLE_EMS = {1: 32, 2: 32, 3: 27, 4: 22}
 _WIDEST_EFFECT = 3
 _MOST_STEPS = 7
 _SLIGHT = palette.mix(palette.GREY, palette.WHITE, 0.25)
@@ -35,7 +34,9 @@ def profile_panels(
     def read(column: str, segment: Segment | None) -> Statistic:
         return read_on_scale(result, column, segment, features[column].levels)
 
-    names = [clip(title, _TITLE_EMS.get(panels, 16)) for title in columns.values()]
+    names = [
+        clip(title, 27 if panels <= 3 else 22 if panels == 4 else 16) for title in columns.values()
+    ]
     left = max(map(width, names)) * LABEL_SIZE + 8
     description = "How far each segment lies from the population, by feature"
     canvas = Canvas(description, FULL, _ROW * len(columns) + _HEADER, (22, 46, 4, left))
@@ -75,7 +76,10 @@ def _label_bar(canvas: Canvas, x: float, y: float, reading: Statistic, ems: floa
     """The value goes across the line from its bar, where there is always room."""
     text = reading.value
     if reading.level is not None:
-        text = f"{clip(reading.level, ems - 3)} {text}" if ems > 8 else clip(reading.level, ems)
+        if ems > 8 or width(f"{reading.level} {text}") <= ems:
+            text = f"{clip(reading.level, ems - width(f' {text}'))} {text}"
+        else:
+            text = clip(reading.level if reading.effect > 0 else f"not {reading.level}", ems)
     if reading.effect > 0:
         canvas.label(x, y, text, "end", shift=(-4, 0))
     else:

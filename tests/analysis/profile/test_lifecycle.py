@@ -47,3 +47,8 @@ def test_a_large_top_segment_is_not_just_promising():
 
 def test_a_stage_needs_its_columns():
     assert not {"Champions", "New"} & {*stages(CUSTOMERS.values(), ["recency_days", "orders"])}
+
+
+def test_a_grocers_weekly_customers_are_neither_at_risk_nor_promising():
+    weekly = [(1, 150, 4500, 270), (2, 70, 2400, 270), (4, 40, 1100, 270), (9, 16, 400, 270)]
+    assert not {"At risk", "Promising", "Dormant"} & set(stages(weekly))

@@ -79,6 +79,11 @@ def test_columns_with_the_same_words_keep_their_names():
         ("recency_score", [(1, 2), (4, 5)], ["Low recency score", "High recency score"]),
         ("recency", [(1, 2), (4, 5)], ["Low recency", "High recency"]),
         ("recency", [(1, 5), (20, 40)], ["Recent activity", "No recent activity"]),
+        (
+            "days_since_visit",
+            [(0, 28), (185, 400)],
+            ["Visit in the last 4 weeks", "No visit for 6 months or more"],
+        ),
         ("Region", [(1, 1), (3, 3)], ["Region 1", "Region 3"]),
         ("is_member", [(0, 0), (1, 1)], ["Not member", "Member"]),
         ("has_loan", [(0, 0), (1, 1)], ["No loan", "With loan"]),
