@@ -80,7 +80,7 @@ def render_html(study: Study) -> str:
         spec_lines=_spec_lines(public_spec(study.spec, result.overall)),
         **_page_one(study, titles),
         **_profile_section(study, titles),
-        **_answer_charts(study),
+        **_answer_charts(study, titles),
         **_choice_section(study),
         **_validation_section(study),
     )
@@ -163,7 +163,7 @@ def _profile_section(study: Study, titles: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _answer_charts(study: Study) -> dict[str, Any]:
+def _answer_charts(study: Study, titles: dict[str, str]) -> dict[str, Any]:
     """Charts of the batteries, and of the other features, that separate the segments most."""
     result, features = study.result, study.spec.features or {}
     asked, texts = questions.batteries(features), questions.item_texts(features)
@@ -171,10 +171,11 @@ def _answer_charts(study: Study) -> dict[str, Any]:
     ranked = sorted(asked, key=lambda q: -max(result.features[c].separation for c in asked[q]))
     cells = accumulate(min(len(asked[q]), batteries.MOST_ITEMS) * len(shown) for q in ranked)
     kept = ranked[: sum(used <= LIMITS["battery_cells"] for used in cells)][: LIMITS["batteries"]]
+    detailed = _largest(result, LIMITS["segments"])
     in_batteries = {column for question in kept for column in asked[question]}
     return {
         "distributions": [
-            (column, *profiles.distribution(study, column, _largest(result, LIMITS["segments"])))
+            (column, *profiles.distribution(study, column, titles[column], detailed))
             for column in profile.by_separation(result)[: LIMITS["distributions"]]
             if column not in in_batteries
         ],

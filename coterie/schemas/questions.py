@@ -8,33 +8,11 @@ from os.path import commonprefix
 from coterie.spec.table import Feature
 
 _HEADING = re.compile(r".*(?::| -| –) ", re.DOTALL)
-_ASKING_WORDS = frozenset(
-    [
-        "about",
-        "apply",
-        "does",
-        "each",
-        "following",
-        "have",
-        "indicate",
-        "much",
-        "please",
-        "select",
-        "state",
-        "tell",
-        "that",
-        "these",
-        "this",
-        "what",
-        "when",
-        "where",
-        "whether",
-        "which",
-        "with",
-        "would",
-        "your",
-    ]
-)
+_ASKING_WORDS = frozenset({
+    "about", "apply", "does", "each", "following", "have", "indicate", "much", "please", "select",
+    "state", "tell", "that", "these", "this", "what", "when", "where", "whether", "which", "with",
+    "would", "your",
+})  # fmt: skip
 
 
 def batteries(features: Mapping[str, Feature]) -> dict[str, list[str]]:

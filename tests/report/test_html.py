@@ -132,7 +132,7 @@ def test_page_one_of_an_order_log_gives_medians_and_the_next_quarter():
     printed = re.findall(r'typical">([^<]+)<', first)
     assert len(printed) == len(medians) and all(map(agrees, printed, medians))
     assert f"explain {percent(study.result.outcomes.segments.explained)}" in first
-    assert not re.findall(r"recency_days|share_\w+", page.split('<h2 id="')[1])
+    assert not re.findall(r"recency_days|share_\w+", first + page.split('<h2 id="')[1])
 
 
 def test_a_battery_is_one_chart_under_its_whole_question():

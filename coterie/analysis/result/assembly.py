@@ -43,7 +43,7 @@ from coterie.schemas.result import Result, Rows, RunInfo, Selection, Validation
 from coterie.schemas.revision import Revision
 from coterie.schemas.segments import Pair
 from coterie.schemas.study import Map, Study
-from coterie.schemas.titles import row_noun
+from coterie.schemas.titles import row_noun, titles_of
 from coterie.spec.settings import Spec
 
 
@@ -140,7 +140,9 @@ def assemble(
         choice.scored_fits, key=lambda c: (plan.methods.index(c.fit.method), c.fit.k)
     )
     fits = [scored.fit for scored in scored_fits]
-    moves = refits.summarise(evidence.trials, labels, partition, fit, choice.chosen.draws)
+    moves = refits.summarise(
+        evidence.trials, labels, partition, fit, choice.chosen.draws, titles_of(spec)
+    )
     rows = _rows(counts, prepared, dataset.weights, spec)
     segments = segment_records(partition, profile, quality, moves, counts, rows.used)
     uses = influence.feature_uses(

@@ -1,5 +1,6 @@
 """How far the segments move when a choice that could have gone otherwise does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,7 +115,12 @@ class Trials:
 
 
 def summarise(
-    trials: Trials, labels: np.ndarray, partition: Partition, fit: Fit, draws: Draws | None
+    trials: Trials,
+    labels: np.ndarray,
+    partition: Partition,
+    fit: Fit,
+    draws: Draws | None,
+    titles: Mapping[str, str],
 ) -> SensitivityResult:
     """Compare every refit with the segments, given as `labels` of the sample."""
     k, family, ids = partition.k, fit.method.family, np.array(partition.ids)
@@ -135,7 +141,7 @@ def summarise(
             return Trial(conclusion=f"Not run: {absent}.")
         refits = [compare(*refit, found is trials.adjacent_k) for refit in found.items()]
         rows = min(len(other) for other in found.values())
-        return Trial(conclusion=_conclusion(subject, refits), rows=rows, refits=refits)
+        return Trial(conclusion=_conclusion(subject, refits, titles), rows=rows, refits=refits)
 
     no_seeds = "sensitivity.seeds is 0" if fit.method.seeded else f"{family} has no random start"
     seeds = trial(trials.seeds, no_seeds, "Another seed")
@@ -153,7 +159,7 @@ def summarise(
     )
 
 
-def _conclusion(subject: str, refits: list[Refit]) -> str:
+def _conclusion(subject: str, refits: list[Refit], titles: Mapping[str, str]) -> str:
     if refits[0].note:
         return " ".join(f"At {refit.name}, {refit.note}." for refit in refits)
     worst = max(refits, key=lambda refit: refit.moved)
@@ -163,7 +169,8 @@ def _conclusion(subject: str, refits: list[Refit]) -> str:
     if len(refits) == 1:
         return f"{subject} moves {most} and gives {likeness(worst.ari)} segments."
     typical = share_of_rows(float(np.median([refit.moved for refit in refits])))
-    return f"{subject} typically moves {typical}, and at worst {most} ({shortened(worst.name)})."
+    title = shortened(titles.get(worst.name, worst.name))
+    return f"{subject} typically moves {typical}, and at worst {most} ({title})."
 
 
 def _changes(labels: np.ndarray, other: np.ndarray, ids: np.ndarray) -> str:

@@ -88,13 +88,13 @@ def _label_bar(canvas: Canvas, x: float, y: float, reading: Statistic, ems: floa
 
 
 def distribution(
-    study: Study, column: str, segments: Sequence[Segment]
+    study: Study, column: str, title: str, segments: Sequence[Segment]
 ) -> tuple[Markup, dict[str, str]]:
     """Box plots for a number, or stacked shares for a category, and the shade of each level."""
     result = study.result
     overall = summary_of(result, column, None)
     rows = [(s.id, summary_of(result, column, s)) for s in segments] + [(0, overall)]
-    canvas = Canvas(f"{column} by segment", THIRD, 15 * len(rows) + 22, (4, 14, 18, 24))
+    canvas = Canvas(f"{title} by segment", THIRD, 15 * len(rows) + 22, (4, 14, 18, 24))
     y = Scale(-0.5, len(rows) - 0.5, 0, canvas.height)
     for place, segment in enumerate(segments):
         canvas.badge(0, y(place), segment.id, shift=(-14, 0))

@@ -17,7 +17,7 @@ from coterie.tables.infer.hints import add_hints
 from coterie.tables.infer.marks import lost_thousands, mark_from_fit, mark_from_table
 from coterie.tables.infer.numbers import Numbers, decimal_places, whole_digits
 from coterie.tables.infer.plan import ColumnPlan
-from coterie.tables.infer.scales import order_of
+from coterie.tables.infer.scales import education_order, order_of
 
 _MARKS = {".": "a decimal point", ",": "a decimal comma"}
 
@@ -230,7 +230,7 @@ class Converter:
         numbers = Numbers(pa.chunked_array([levels], pa.string()))
         values = numbers.read(numbers.likely_mark)[0]
         if np.isnan(values).any():
-            if order := order_of(levels):
+            if order := order_of(levels) or education_order(levels):
                 return order
             advice = f"List them from lowest to highest, under levels: it has {listed(levels, 12)}."
             self.faults.add("no_order", name, "is ordinal, but its levels have no order", advice)
