@@ -14,6 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
+from benchmarks.processes import measure
+
 LINES, LINES_PER_CUSTOMER, LINES_PER_ORDER, DAYS = 40_000_000, 40, 3, 730
 FITTED_AT = {
     "online_retail_orders.csv.gz": ("2010-11-30", "2011-03-31", "2011-08-31"),
@@ -63,12 +65,10 @@ def sum_with_pandas(path):
 
 
 def speed(lines=LINES):
-    from benchmarks.speed import measure
-
     with tempfile.TemporaryDirectory() as folder:
         write_log(path := Path(folder, "orders.parquet"), int(lines))
-        pandas = measure("benchmarks.order_logs", "sum", path)
-        study = measure("coterie", "run", path, "--store", Path(folder, "runs"), "--json")
+        pandas = measure("-m", "benchmarks.order_logs", "sum", path)
+        study = measure("-m", "coterie", "run", path, "--store", Path(folder, "runs"), "--json")
     assert study.answer["rows"]["used"] == pandas.answer["customers"]
     print(f"{int(lines):,} lines. pandas, summing only: {pandas}. The whole study: {study}.")
 

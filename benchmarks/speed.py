@@ -5,74 +5,30 @@ A case is a number of rows, or the name of another shape. Without any, all of th
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
-import threading
-import time
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
-import pyarrow as pa
-import pyarrow.csv
 
+from benchmarks.processes import measure, save
 from benchmarks.simulated import overlapping
 
 ROWS = (500, 10_000, 100_000, 1_000_000, 10_000_000)
 BASELINE_UP_TO = 1_000_000
 # Closer groups would let a tree that cuts off one outlier win, and a tree has no seeds to check.
-APART = 5
+APART = 6
 REFERENCE = {
     "preset": "textbook",
     "algorithms": {"kmeans": {"starts": 25}, "pam": {}, "hierarchical": {}},
 }
 
 
-@dataclass
-class Measured:
-    seconds: float
-    gigabytes: float
-    """The peak resident memory of the process and its children together."""
-    answer: dict
-
-    def __str__(self):
-        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
-
-
-def measure(*command):
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", *map(str, command)], stdout=subprocess.PIPE)
-    done = threading.Event()
-
-    def watch():
-        nonlocal peak
-        while not done.wait(0.05):
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-
-    threading.Thread(target=watch, daemon=True).start()
-    output = process.communicate()[0]
-    done.set()
-    if process.returncode:
-        raise SystemExit(f"{command} ended with {process.returncode}")
-    return Measured(time.perf_counter() - started, peak / 1e9, json.loads(output))
-
-
-def save(frame, folder):
-    table = pa.Table.from_pandas(frame.round(4).rename_axis("id").reset_index())
-    pyarrow.csv.write_csv(table, folder / "table.csv")
-    return folder / "table.csv"
-
-
 def run(table, **settings):
     spec, store = table.with_name("spec.yaml"), table.with_name("runs")
     spec.write_text(json.dumps({"data": table.name, "id": "id", **settings}))
-    measured = measure("coterie", "run", spec, "--store", store, "--json")
+    measured = measure("-m", "coterie", "run", spec, "--store", store, "--json")
     shutil.rmtree(store)
     return measured
 
@@ -96,7 +52,7 @@ def compare(rows, folder):
         f"{default.seconds / reference.seconds:.2f} times the reference study's time"
     )
     if rows <= BASELINE_UP_TO:
-        baseline = measure("benchmarks.baseline", table)
+        baseline = measure("-m", "benchmarks.baseline", table)
         ours, theirs = reference.answer, baseline.answer
         ratio = baseline.seconds / reference.seconds
         print(f"  baseline          {baseline}; k = {theirs['k']}; {ratio:.1f} times ours")
