@@ -23,10 +23,11 @@ class SensitivityRun:
         self._prepared, self._spec, prepared = prepared, spec, prepared.counted
         fit, fits = choice.chosen.fit, [scored.fit for scored in choice.scored_fits]
         sample, seed = prepared.sample, spec.seed
-        self._nulls = [
-            tasks.draw_nulls.submit(fit, views.density_view(prepared, seed).space, draws, seed)
-            for draws in batches(0, structure.NULL_DRAWS if structure.needs_null(choice) else 0)
-        ]
+        self._nulls = None
+        if structure.needs_null(choice):
+            self._nulls = tasks.draw_nulls.submit(
+                fit, views.density_view(prepared, seed).space, seed
+            )
         many = prepared.everything.head(refits.RESEEDED_ROWS)
         seeds = batches(0, spec.sensitivity.seeds if fit.method.seeded else 0)
         dropped = refits.features_to_drop(fit, prepared)
@@ -50,7 +51,7 @@ class SensitivityRun:
         return Measurements(
             quality=quality,
             trials=refits.Trials(*trials),
-            nulls=[strength for part in self._nulls for strength in part.result()],
+            nulls=self._nulls.result() if self._nulls else [],
             curve_method=gap.method,
             gap=gap.result,
             maps=maps.result(),

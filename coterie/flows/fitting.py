@@ -12,7 +12,7 @@ import numpy as np
 from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.prepare.data import PreparedData
 from coterie.analysis.selection import choosing_k, search
-from coterie.analysis.selection.gap import Gap
+from coterie.analysis.selection.gap import Gap, compare
 from coterie.analysis.selection.gates import ScoredFit
 from coterie.analysis.selection.ranking import Choice, rank
 from coterie.analysis.sensitivity.bootstrap import Draws
@@ -54,7 +54,7 @@ class GapRun:
     """The gap statistic, under way."""
 
     def __init__(self, method: Method | None, prepared: PreparedData, spec: Spec) -> None:
-        self.method, self._sample, self._seed = method, prepared.sample, spec.seed
+        self.method, self._sample = method, prepared.sample
         # One k past a fixed one shows whether the gap still rises.
         most = min(prepared.ks[-1] + (len(prepared.ks) == 1), prepared.most_groups)
         self._running = [
@@ -62,13 +62,15 @@ class GapRun:
             for draws in batches(0, spec.select.gap_draws)
             if method
         ]
+        if method and self._running:
+            self._observed = tasks.measure_spread.submit(method, prepared.sample, most, spec.seed)
 
     @cached_property
     def result(self) -> Gap | None:
         if not (self.method and self._running):
             return None
         references = np.vstack([part.result() for part in self._running])
-        return tasks.compute_gap(self.method, self._sample, references, self._seed)
+        return compare(self.method, self._sample, self._observed.result(), references)
 
 
 def batches(start: int, stop: int) -> list[range]:

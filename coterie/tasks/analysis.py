@@ -71,23 +71,6 @@ def bootstrap_fit(
     return bootstrap.resample(fit, sample, draws, seed, originals)
 
 
-@step("Fit reference tables for the gap statistic")
-def draw_references(
-    method: Method, sample: Space, most: int, draws: range, seed: int
-) -> np.ndarray:
-    return gap.reference_spreads(method, sample, most, draws, seed)
-
-
-@step("Compute the gap statistic")
-def compute_gap(method: Method, sample: Space, references: np.ndarray, seed: int) -> gap.Gap:
-    return gap.compare(method, sample, references, seed)
-
-
-@step("Fit tables without groups")
-def draw_nulls(fit: Fit, space: Space, draws: range, seed: int) -> list[float]:
-    return structure.null_strengths(fit, space, draws, seed)
-
-
 @step("Refit with other seeds")
 def try_seeds(fit: Fit, sample: Space, many: Space, draws: range, seed: int) -> refits.Labelled:
     return refits.other_seeds(fit, sample, many, draws, seed)
@@ -130,6 +113,9 @@ def draw_maps(sample: Space, labels: np.ndarray, spec: Spec) -> list[Map]:
 
 
 measure_borders = step("Look for gaps between segments")(views.weakest_borders)
+draw_references = step("Fit reference tables for the gap statistic")(gap.reference_spreads)
+measure_spread = step("Fit the table for the gap statistic")(gap.observed_spread)
+draw_nulls = step("Fit tables without groups")(structure.null_strengths)
 assign_rows = step("Assign every row", stage=5)(weighting.assign_rows)
 inherit_ids = step("Match the segments to the live ones")(identity.inherit)
 validate_segments = step("Validate the segments")(quality.measure)

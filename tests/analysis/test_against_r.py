@@ -157,7 +157,9 @@ def test_gap(shared_data, tables, name):
         Hierarchical("ward.D2") if "ward" in name else KMeans(),
     )
     references = gap.reference_spreads(method, found, len(case["k"]), range(100), 1)
-    ours = gap.compare(method, found, references, 1)
+    ours = gap.compare(
+        method, found, gap.observed_spread(method, found, len(case["k"]), 1), references
+    )
     # Two means of 100 draws differ by up to 0.4 errors. Our references also get 2 starts to R's
     # 25, which raises the gap by up to 0.3.
     assert ours.gap == approx(case["gap"], abs=0.7 * max(case["SE.sim"]))

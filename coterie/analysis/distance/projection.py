@@ -4,8 +4,13 @@ import numpy as np
 
 
 def principal_components(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each axis's sum of squares, and scores shaped as `values`: (n_columns, n_rows)."""
+    """Each axis's sum of squares, and the scores (n_axes, n_rows) of `values` (n_columns, n_rows).
+
+    There are no more axes than rows.
+    """
     centred = values - values.mean(axis=1, keepdims=True)
+    if len(values) > values.shape[1]:
+        return _from_products(centred.T @ centred)
     squares, axes = np.linalg.eigh(centred @ centred.T)
     return squares, axes.T @ centred
 
@@ -15,5 +20,9 @@ def principal_coordinates(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray
     inner = -0.5 * np.square(distances, dtype=float)
     inner -= inner.mean(axis=0)
     inner -= inner.mean(axis=1, keepdims=True)
+    return _from_products(inner)
+
+
+def _from_products(inner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     squares, axes = np.linalg.eigh(inner)
     return squares, (axes * np.sqrt(np.maximum(squares, 0))).T

@@ -47,24 +47,32 @@ def log_spread(method: Method, space: Space, most: int, rng: np.random.Generator
 def reference_spreads(
     method: Method, sample: Space, most: int, draws: range, seed: int
 ) -> np.ndarray:
-    """`log_spread` of tables without groups, with shape (len(draws), most)."""
+    """`log_spread` of tables without groups, with shape (len(draws), most).
+
+    They are uniform in the box of the principal axes; without means, of the columns themselves.
+    """
     space = _rows(method, sample)
+    if space.has_means:
+        # Distances do not change under the rotation back, so it is left out.
+        scores = principal_components(space.values)[1]
+        space = Space(scores, space.metric.only(np.arange(len(scores))))
     generators = (generator(seed, "gap", draw) for draw in draws)
     return np.array([log_spread(method.quick(), _box(space, g), most, g) for g in generators])
 
 
-def compare(method: Method, sample: Space, references: np.ndarray, seed: int) -> Gap:
-    """The sample's gap at each k, from `reference_spreads` of shape (n_draws, most)."""
+def observed_spread(method: Method, sample: Space, most: int, seed: int) -> np.ndarray:
+    return log_spread(method, _rows(method, sample), most, generator(seed, "gap observed"))
+
+
+def compare(method: Method, sample: Space, observed: np.ndarray, references: np.ndarray) -> Gap:
+    """The gap at each k, from `observed_spread` (most,) and `reference_spreads` (n_draws, most)."""
     space, draws = _rows(method, sample), len(references)
-    observed = log_spread(method, space, references.shape[1], generator(seed, "gap observed"))
     spread = references.std(axis=0, ddof=1 if draws > 1 else 0)
     return Gap(references.mean(axis=0) - observed, spread * np.sqrt(1 + 1 / draws), len(space))
 
 
 def _box(space: Space, rng: np.random.Generator) -> Space:
-    """Uniform rows in the box of the principal axes; elsewhere, of the columns themselves."""
-    # Distances do not change under the rotation back, so it is left out.
-    values = principal_components(space.values)[1] if space.has_means else space.values
+    values = space.values
     low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     box = low[:, None] + (high - low)[:, None] * rng.random(values.shape)
     for position in np.flatnonzero(space.metric.categorical):

@@ -132,12 +132,7 @@ def within_squares(space: Space, labels: np.ndarray) -> np.ndarray:
     """Each group's sum of squares (k,); from squared distances, as in fpc, if not Euclidean."""
     sizes = np.maximum(group_sizes(labels), 1)
     if space.has_means:
-        slots = np.where(labels < 0, len(sizes), labels)
-        total = np.zeros(len(sizes) + 1)
-        for cells in space.values:
-            means = np.bincount(slots, cells, len(total)) / np.append(sizes, 1)
-            total += np.bincount(slots, np.square(cells - means[slots]), len(total))
-        return total[:-1]
+        return _squares_around_means(space.values, labels.astype(np.int64), sizes)
 
     def squares(group: int) -> float:
         members = space.take(np.flatnonzero(labels == group))
@@ -151,6 +146,22 @@ def within_squares(space: Space, labels: np.ndarray) -> np.ndarray:
         return sum(in_threads(band, spans(len(members), 128)))
 
     return np.array([squares(group) for group in range(len(sizes))]) / sizes
+
+
+@njit(cache=True, nogil=True)
+def _squares_around_means(values: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    squares = np.zeros(len(sizes))
+    for cells in values:
+        means = np.zeros(len(sizes))
+        for row in range(len(cells)):
+            if labels[row] >= 0:
+                means[labels[row]] += cells[row]
+        for group in range(len(sizes)):
+            means[group] /= sizes[group]
+        for row in range(len(cells)):
+            if labels[row] >= 0:
+                squares[labels[row]] += (cells[row] - means[labels[row]]) ** 2
+    return squares
 
 
 def calinski_harabasz(within: np.ndarray, total: float, n: int) -> float | None:

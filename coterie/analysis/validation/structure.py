@@ -15,12 +15,12 @@ NULL_DRAWS = 10
 _NULL_ROWS = 1_000
 
 
-def null_strengths(fit: Fit, space: Space, draws: range, seed: int) -> list[float]:
-    """The strength of the weakest border in one table like `space` for each of `draws`."""
+def null_strengths(fit: Fit, space: Space, seed: int) -> list[float]:
+    """The strength of the weakest border in each of `NULL_DRAWS` tables like `space`."""
     copula = Copula(space)
     rows = min(len(space), _NULL_ROWS) if fit.method.quadratic else len(space)
     found = []
-    for draw in draws:
+    for draw in range(NULL_DRAWS):
         rng = generator(seed, "null", draw)
         null = copula.draw(rows, rng)
         labels = fit.method.quick().refit(fit, null, rng)
