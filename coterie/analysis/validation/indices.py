@@ -110,12 +110,20 @@ def _update_extremes(
     diameter: np.ndarray,
 ) -> None:  # fmt: skip
     count = len(diameter)
-    for i in range(len(tile)):
-        # A distance between these two can set no record in any labelling.
-        low, high = 0.0, np.inf
+    least, most = across[0].copy(), across[0].copy()
+    for theirs in across:
         for which in range(count):
-            low, high = max(low, separation[which]), min(high, diameter[which])
-        mine = down[i]
+            least[which] = min(least[which], theirs[which])
+            most[which] = max(most[which], theirs[which])
+    for i in range(len(tile)):
+        # A distance between these two can set no record in any labelling. Rows are sorted by
+        # label, so most labellings have no pair here that is together, or none that is apart.
+        mine, low, high = down[i], 0.0, np.inf
+        for which in range(count):
+            if least[which] <= mine[which] <= most[which]:
+                high = min(high, diameter[which])
+            if not least[which] == mine[which] == most[which]:
+                low = max(low, separation[which])
         for c in range(tile.shape[1]):
             distance, theirs = tile[i, c], across[c]
             if distance > high:
