@@ -1,5 +1,6 @@
 """What each command may import, and what a terminal shows."""
 
+import json
 import os
 import pty
 import subprocess
@@ -10,35 +11,34 @@ import pytest
 from tests.commands import COTERIE, three_groups, write_study
 
 LIST_MODULES = """
-import sys
+import json, sys
 from coterie.cli import invoke
-status = invoke(sys.argv[1:])
+status = max(map(invoke, json.loads(sys.argv[1])))
 print(status, *{name.partition(".")[0] for name in sys.modules})
 """
 
 
-def imported_by(*arguments, cwd):
-    command = [sys.executable, "-c", LIST_MODULES, *map(str, arguments)]
-    last = subprocess.run(command, cwd=cwd, capture_output=True, text=True).stdout.splitlines()[-1]
+def imported_by(*commands, cwd):
+    script = [sys.executable, "-c", LIST_MODULES, json.dumps(commands, default=str)]
+    last = subprocess.run(script, cwd=cwd, capture_output=True, text=True).stdout.splitlines()[-1]
     status, *modules = last.split()
     assert status == "0"
     return set(modules)
 
 
 def test_help_imports_nothing_heavy(tmp_path):
-    assert not imported_by("--help", cwd=tmp_path) & {"prefect", "numpy", "pandas", "pydantic"}
+    assert not imported_by(["--help"], cwd=tmp_path) & {"prefect", "numpy", "pandas", "pydantic"}
 
 
-@pytest.mark.parametrize("command", ["init", "check", "assign", "approve"])
-def test_commands_without_a_flow_never_import_prefect(tmp_path, two_runs, command):
+def test_commands_without_a_flow_never_import_prefect(tmp_path, two_runs):
     three_groups().to_csv(tmp_path / "new.csv", index=False)
-    arguments = {
-        "init": ["new.csv", "--prefect"],
-        "check": [write_study(tmp_path)],
-        "assign": [two_runs[0], "new.csv", "--out", "out.csv"],
-        "approve": [two_runs[0], "--by", "Ada"],
-    }
-    assert "prefect" not in imported_by(command, *arguments[command], cwd=tmp_path)
+    commands = [
+        ["init", "new.csv", "--prefect"],
+        ["check", write_study(tmp_path)],
+        ["assign", two_runs[0], "new.csv", "--out", "out.csv"],
+        ["approve", two_runs[0], "--by", "Ada"],
+    ]
+    assert "prefect" not in imported_by(*commands, cwd=tmp_path)
 
 
 def test_a_terminal_shows_progress_and_then_the_reports_path(server, tmp_path):

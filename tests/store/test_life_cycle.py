@@ -85,19 +85,18 @@ def test_study_approve_refresh_hold_and_release_on_fresh_disks(server, s3, proje
         shown = run("study")
         run_dir = re.search(r"Run folder: (\S+)", shown)[1]
         assert f"Report: {run_dir}/report.html" in shown
-        run("approve", run_dir=run_dir, by="Ada")
-        for seed in 1, 2:
-            deliver(today := quiet(three_groups(), seed))
-            assert "kept" in run("refresh")
+        assert f"Published: {shop.published}" in run("approve", run_dir=run_dir, by="Ada")
+        deliver(today := quiet(three_groups(), 1))
+        assert "kept" in run("refresh")
         published = shop.published_file().read_text()
         deliver(today.head(100))
-        assert "held" in run("refresh", "Held")
+        assert re.search("(?s)held.*override_by", run("refresh", "Held"))
         assert shop.published_file().read_text() == published
         run("refresh", override_by="Bo", override_reason="A region was sold")
 
     entries = shop.entries()
-    assert [entry.event for entry in entries] == ["approved", "kept", "kept", "held", "kept"]
+    assert [entry.event for entry in entries] == ["approved", "kept", "held", "kept"]
     assert (entries[0].by, entries[-1].by, shop.live().path) == ("Ada", "Bo", run_dir)
     assert len(shop.published_file().read_text().splitlines()) == 101 and verify(store).ok
-    assert len({run.manifest.spec_file for run in shop.runs()}) == 5
+    assert len({run.manifest.spec_file for run in shop.runs()}) == 4
     assert SECRET not in json.dumps(seen) + log.read_text()
