@@ -235,7 +235,7 @@ def check(source: str | Path, *, store: str | Path = DEFAULT_STORE) -> Dataset:
     """The checked table of a spec, or one error that lists every problem of both."""
     from coterie.analysis.algorithms.registry import plan
     from coterie.analysis.prepare.data import prepare_data
-    from coterie.runs.publication.publishing import check_target
+    from coterie.runs.publication.target_checks import check_target
     from coterie.runs.storing.name_clashes import store_for
     from coterie.runs.storing.writing import check_report_settings
     from coterie.spec.files import review_spec

@@ -1,5 +1,6 @@
 """Settings that say where the table is and what its columns mean."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -48,6 +49,10 @@ class Place(Settings):
     @property
     def has_url(self) -> bool:
         return bool(self.url_env or self.url_secret)
+
+
+Secrets = Callable[[Place | None], str | None]
+"""Gives the value of a place's `url_secret`, which only Prefect can read."""
 
 
 class Data(Place):

@@ -8,7 +8,7 @@ from prefect.events import emit_event
 from coterie.refresh import assigning, backtesting, decision, delivery, drift, feed
 from coterie.refresh.baseline import Baseline
 from coterie.refresh.record import build_record
-from coterie.runs.publication.publishing import check_target
+from coterie.runs.publication.target_checks import check_target
 from coterie.schemas.errors import StoreError
 from coterie.schemas.refresh import Refreshed
 from coterie.spec.settings import Spec

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 from coterie.runs.applying.assigning import assign_dataset
 from coterie.runs.applying.explaining import Explanation, explain_row
 from coterie.runs.applying.stickiness import OFF, Stickiness
-from coterie.runs.publication.publishing import Secrets
 from coterie.runs.storing.inputs import kept_input, reading_of_kept
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import DataError
 from coterie.schemas.events import LAPSED_FLAG, LAPSED_LABEL
 from coterie.schemas.model import Model
 from coterie.schemas.text import quoted
+from coterie.spec.table import Secrets
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder
 from coterie.tables.intake import Table, iter_batches
 from coterie.tables.write.files import assignment_chunks

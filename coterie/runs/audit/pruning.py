@@ -103,12 +103,12 @@ def _prune(study_store: StudyStore, before: datetime, needed: Needed, by: str) -
 
 def _plan(study_store: StudyStore, before: datetime, needed: Needed) -> _Plan:
     entries, snapshots, plan = study_store.entries(), needed.snapshots(study_store), _Plan()
-    reasons = {
-        **dict.fromkeys(needed.runs(study_store), "a refresh will read it"),
+    in_use = {
         proposed_run(entries): "it awaits approval",
         published_run(entries): "it is published",
         live_run(entries): "it is live",
     }
+    reasons = dict.fromkeys(needed.runs(study_store), "a refresh will read it") | in_use
     for run in study_store.runs():
         if run.manifest.created >= before:
             break

@@ -9,7 +9,6 @@ from coterie.runs.applying.lapsed import lapsed_parts
 from coterie.runs.applying.stickiness import Stickiness
 from coterie.runs.audit.comparing import changes, movement
 from coterie.runs.audit.verifying import Verification
-from coterie.runs.publication.publishing import Secrets
 from coterie.runs.storing.counting import write_parts
 from coterie.runs.storing.inputs import kept_dataset, kept_input
 from coterie.schemas.audit import STUDY
@@ -17,6 +16,7 @@ from coterie.schemas.errors import DataError
 from coterie.spec.delivery import Report
 from coterie.spec.method import Compute
 from coterie.spec.settings import Spec
+from coterie.spec.table import Secrets
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder, installed_versions
 from coterie.tables.intake import Table, load_later
 

@@ -3,13 +3,15 @@
 from contextlib import suppress
 
 from coterie.runs.publication.history_columns import approval_details
-from coterie.runs.publication.publishing import Secrets, publish
+from coterie.runs.publication.publishing import publish
 from coterie.runs.storing.name_clashes import have_one_spec
 from coterie.schemas.audit import APPROVED, REJECTED, STUDY, LogEntry
 from coterie.schemas.errors import StoreError
 from coterie.schemas.record import Record
 from coterie.schemas.result import Result
 from coterie.spec.delivery import Publish
+from coterie.spec.table import Secrets
+from coterie.store.log import live_run
 from coterie.store.races import again_if_overtaken
 from coterie.store.run_folder import ASSIGNMENTS, RunFolder
 from coterie.store.study_store import StudyStore
@@ -97,7 +99,7 @@ def reject(run: RunFolder, *, by: str, reason: str) -> Rejection:
     with study_store.locked():
         entries = study_store.entries()
         study = run.id if run.manifest.kind == STUDY else _proposed_by(run, entries)
-        live = next((old.run for old in reversed(entries) if old.event == APPROVED), None)
+        live = live_run(entries)
         if study == live:
             raise StoreError(
                 "is_live",

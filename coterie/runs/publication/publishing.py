@@ -8,7 +8,7 @@ when it has written, and sends whatever has been logged since.
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -16,32 +16,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coterie.runs.publication.history_columns import adds_history, published_by, write_publication
+from coterie.runs.publication.target_checks import check_place, open_place, own_publications
 from coterie.schemas.atomic import writing_to
 from coterie.schemas.audit import APPROVED, LogEntry
-from coterie.schemas.errors import CoterieError, DataError, SetupError, SpecError
-from coterie.schemas.paths import would_change
+from coterie.schemas.errors import CoterieError, SetupError
 from coterie.spec.delivery import Publish
-from coterie.spec.settings import Spec
-from coterie.spec.table import Data, Place
+from coterie.spec.table import Secrets
 from coterie.store.files import hash_file
 from coterie.store.migrations import may_guard_too_many_ids, unlogged_target
 from coterie.store.races import Overtaken
-from coterie.store.run_folder import ASSIGNMENTS, RUNS
-from coterie.store.study_store import UNSENT, StudyStore, is_run_folder
+from coterie.store.run_folder import ASSIGNMENTS
+from coterie.store.study_store import UNSENT, StudyStore
 
 if TYPE_CHECKING:
-    from coterie.tables.write.ownership import Publications
     from coterie.tables.write.targets import Target
-
-Secrets = Callable[[Place | None], str | None]
-"""Gives the value of a place's `url_secret`, which only Prefect can read."""
-
-
-def check_target(study_store: StudyStore, spec: Spec, id_column: str, *, secrets: Secrets) -> None:
-    """Refuse a spec whose `publish` would destroy something. Nothing is written."""
-    if spec.publish:
-        _check_place(study_store, spec.data, spec.publish, secrets)
-        _open(spec.publish, secrets).check(_publications(study_store), id_column)
 
 
 def publish(
@@ -54,9 +42,9 @@ def publish(
     run = study_store.run(str(entry.run))
     details = dict(entry.details)
     if place:
-        _check_place(study_store, run.spec().data, place, secrets)
+        check_place(study_store, run.spec().data, place, secrets)
         details["target"] = place.model_dump(exclude_none=True)
-    target = _open(place, secrets) if place else None
+    target = open_place(place, secrets) if place else None
     with study_store.locked() as work, _Delivery(study_store, work, secrets) as delivery:
         entry, staged = entry.model_copy(update={"details": details}), work / ASSIGNMENTS
         logged = _earlier_try(entry, study_store)
@@ -110,7 +98,7 @@ class _Delivery:
         """The target changes once the block, which writes the log, has ended well."""
         with ExitStack() as stack:
             if target:
-                stack.enter_context(target.staged(source, _publications(self.study_store)))
+                stack.enter_context(target.staged(source, own_publications(self.study_store)))
             with writing_to(self.study_store.path):  # Else the target takes the blame.
                 self.study_store.storage.write(self.marker, b"")
                 yield
@@ -144,7 +132,7 @@ class _Delivery:
     def _resend(self, entry: LogEntry) -> None:
         if place := _place_of(entry, self.study_store):
             _copy_with_true_ids(self.rows_of(entry), staged := self.work / ASSIGNMENTS)
-            with self.sending(staged, _open(place, self.secrets)):
+            with self.sending(staged, open_place(place, self.secrets)):
                 pass
 
     def rows_of(self, entry: LogEntry) -> Path:
@@ -193,57 +181,6 @@ def _place_of(entry: LogEntry, study_store: StudyStore) -> Publish | None:
     return unlogged_target(
         entry, lambda: study_store.run(run).spec() if study_store.has_run(run) else None
     )
-
-
-def _open(place: Publish, secrets: Secrets) -> "Target":
-    from coterie.tables.write.targets import open_target
-
-    return open_target(place, secrets(place))
-
-
-def _publications(study_store: StudyStore) -> "Publications":
-    from coterie.tables.write.ownership import Publications
-
-    entries = study_store.publications()[::-1]
-    hashes = {str(entry.published) for entry in entries}
-    return Publications(hashes, _PublishedFiles(study_store, entries))
-
-
-@dataclass(frozen=True)
-class _PublishedFiles:
-    """Those that are left, newest first. Each is fetched only if the ones before it do not do."""
-
-    study_store: StudyStore
-    entries: list[LogEntry]
-
-    def __iter__(self) -> Iterator[Path]:
-        if self.entries and (own := published_by(self.entries[0], self.study_store)):
-            yield own
-        for run in dict.fromkeys(entry.run for entry in self.entries):
-            if file := self.study_store.storage.local(f"{RUNS}/{run}/{ASSIGNMENTS}"):
-                yield file
-
-
-def _check_place(study_store: StudyStore, data: Data, place: Publish, secrets: Secrets) -> None:
-    """Some places are wrong even for a new file."""
-    from coterie.tables.remote import address_of, public_name
-
-    def real(place: Place) -> str | None:
-        address = (address_of(place, secrets(place)) or "").removeprefix("file://")
-        return public_name(address) if "://" in address else address and os.path.realpath(address)
-
-    if place.table:
-        return
-    written, table = str(real(place)), None
-    with suppress(SpecError):  # An approval does not need the table's credentials.
-        table = None if data.query else real(data) or None
-    if would_change(table, written):
-        fault = "would overwrite the data, or add a file to its folder"
-    elif written.startswith(f"{study_store.path / RUNS}/") or is_run_folder(Path(written).parent):
-        fault = "lies in a run folder, which never changes"
-    else:
-        return
-    raise DataError("foreign_target", f"publish: {written} {fault}. Publish to another place.")
 
 
 def _copy_with_true_ids(source: Path, copy: Path) -> None:

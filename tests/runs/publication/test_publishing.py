@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 import sqlalchemy
 
-from coterie.runs.publication.publishing import check_target, finish_publishing, republish
+from coterie.runs.publication.publishing import finish_publishing, republish
+from coterie.runs.publication.target_checks import check_target
 from coterie.schemas.audit import APPROVED, LogEntry
 from coterie.schemas.errors import DataError, SetupError
 from coterie.spec.delivery import Publish
