@@ -29,7 +29,7 @@ def revise(
         show_study(renamed.result(), renamed)
         return renamed
     plan = tasks.change_model(parent, request, tasks.read_rows(parent, data), study_store)
-    previous = PreviousSegments(parent.result().segments, plan.before, plan.next_id)
+    previous = PreviousSegments(parent.result().segments, plan.before, plan.next_id, plan.renamed)
     analysis = tasks.carry_over(segment(plan.dataset, previous, plan.model), plan)
     # The user's spec is recorded unchanged, so that a refresh finds no change in it.
     return report_and_store(analysis, parent.declared_spec(), study_store, started, parent, [])

@@ -1,6 +1,6 @@
 """Giving a refit's segments the ids of the live ones that they carry on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,8 @@ class PreviousSegments:
     """Each row's live segment id, in input order: 0 if it belongs to none, or UNKNOWN."""
     next_id: int
     """Above every id that was ever approved, so that none is used again."""
+    renamed: Collection[int] = ()
+    """Those that pass on their id, but not their name."""
 
 
 def inherit(partition: Partition, previous: PreviousSegments, order: np.ndarray) -> Partition:
@@ -42,7 +44,7 @@ def inherit(partition: Partition, previous: PreviousSegments, order: np.ndarray)
         fit_groups=partition.fit_groups[by_id],
         sizes=partition.sizes[by_id],
         ids=ids[by_id].tolist(),
-        inherited={live[at].id: live[at] for at in heirs.values()},
+        inherited={s.id: s for s in live if s.id in ids and s.id not in previous.renamed},
         lineage=trace(counts, live, ids.tolist()),
     )
 

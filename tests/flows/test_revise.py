@@ -158,6 +158,17 @@ def test_a_revision_outlasts_later_months_and_a_new_group(shop):
     assert segments(grown.path)[later["id"]].equals(published)
 
 
+@pytest.mark.parametrize("change", [{"merge": [1, 2]}, {"k": 2, "labels": {1: "Most"}}])
+def test_a_revision_keeps_the_row_weights(shop, change):
+    frame = three_groups().assign(wt=lambda table: 1 + 4 * table["group"])
+    shop.settings["weight"] = "wt"
+    revised = revise(shop.open(frame), **change)
+    weights = frame.groupby(revised.assignments["segment"])["wt"].sum()
+    assert [s.share for s in revised.result.segments] == pytest.approx(
+        list(weights / weights.sum())
+    )
+
+
 def test_a_refresh_points_to_its_study(shop):
     first = shop.open()
     with pytest.raises(CoterieError, match=f"Revise the study that it used: .*{first.folder.id}"):

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
@@ -50,8 +51,12 @@ def rename(
     id = run_folder.new_id(started)
     study = _renamed(parent, request, study_store, id, started)
     with study_store.drafting(id) as draft:
-        write_parts(_assignments(parent, request.labels), draft)
-        write_records(write_reports(study, draft), draft)
+        with ThreadPoolExecutor(1) as beside_the_report:
+            writing = beside_the_report.submit(
+                write_parts, _assignments(parent, request.labels), draft
+            )
+            write_records(write_reports(study, draft), draft)
+            writing.result()
         for name in parent.manifest.files.keys() - _REPORTS - {p.name for p in draft.iterdir()}:
             shutil.copyfile(parent.file(name), draft / name)
         spec = dump_spec(study.spec)

@@ -39,7 +39,7 @@ class RevisionPlan:
     parent: RunFolder
     request: RevisionRequest
     dataset: Dataset
-    """With the revised run's spec, but for its labels."""
+    """With the revised run's spec. Under `k` it has no labels, as the ids are not yet known."""
     model: Model
     """To be studied as it is. Its ids are those that the request speaks of."""
     names: dict[int, str]
@@ -47,6 +47,8 @@ class RevisionPlan:
     before: np.ndarray
     """Each row's segment id in the parent."""
     next_id: int
+    renamed: set[int]
+    """The parent's segments whose names do not carry on."""
 
 
 def parent_dataset(parent: RunFolder, data: Table, secrets: Secrets) -> Dataset:
@@ -106,7 +108,8 @@ def plan_revision(
     """Make the change to the parent's model, and check the names against the outcome."""
     model, next_id = parent.model(), highest_id(parent, study_store) + 1
     before = assign_dataset(model, dataset)["segment"].to_numpy()
-    labels, touched = request.labels, {request.split, next_id, *request.merged}
+    labels, touched = request.labels, {request.split or next_id, next_id, *request.merged}
+    renamed = touched if request.k is None else {segment.id for segment in model.segments}
     if request.k is not None:
         model, touched = parent.options().models[request.k], set()
     elif request.merged:
@@ -117,14 +120,15 @@ def plan_revision(
     check_ids(list(labels), model.segments)
     names = {s.id: s.label for s in model.segments if s.id not in touched} | labels
     refuse_shared_labels(names)
+    by_people = {id: names[id] for id in parent.spec().labels if id in names} | labels
     settings = {
         "k": KRange(min=len(model.segments), max=len(model.segments)),
-        "labels": {},
+        "labels": by_people if request.k is None else {},
         "publish": target_for(parent, study_store)[0],
     }
     dataset = replace(dataset, spec=dataset.spec.model_copy(update=settings))
     request = request.model_copy(update={"labels": labels})
-    return RevisionPlan(parent, request, dataset, model, names, before, next_id)
+    return RevisionPlan(parent, request, dataset, model, names, before, next_id, renamed)
 
 
 def _for_merged(labels: dict[int, str], ids: list[int]) -> dict[int, str]:
@@ -149,26 +153,23 @@ def complete(analysis: Analysis, plan: RevisionPlan) -> Analysis:
     ids = {planned.id: final.id for planned, final in pairs}
     names = {ids[id]: label for id, label in plan.names.items()}
     given = {ids[id]: label for id, label in request.labels.items()}
-    untouched = names if request.k is None else {}
-    by_people = {id: names[id] for id in parent.spec().labels if id in untouched} | given
-    analysis = _named(analysis, list(untouched), by_people)
+    if request.k is not None and given:
+        analysis = _named(analysis, given)
     # An option can hold a person's name, which no naming would arrive at again.
     labels = {segment.id: segment.label for segment in analysis.model.segments}
     if lost := {id: label for id, label in names.items() if labels[id] != label}:
-        analysis = _named(analysis, list(untouched), by_people | lost)
+        analysis = _named(analysis, analysis.dataset.spec.labels | lost)
     done = request.model_copy(update={"labels": given})
     revision = describe_revision(parent, done, analysis.model)
     options, compared = _with_options_of(parent, analysis), parent.result().selection
     return replace(analysis, options=options, revision=revision, compared=compared)
 
 
-def _named(analysis: Analysis, untouched: list[int], labels: dict[int, str]) -> Analysis:
-    """Named again: by `labels`, else as in the parent if untouched, else afresh."""
+def _named(analysis: Analysis, labels: dict[int, str]) -> Analysis:
+    """Named again, with these as the spec's labels."""
     dataset, prepared, partition = analysis.dataset, analysis.prepared, analysis.partition
     dataset = replace(dataset, spec=dataset.spec.model_copy(update={"labels": labels}))
-    inherited = {id: old for id, old in partition.inherited.items() if id in untouched}
-    partition = replace(partition, inherited=inherited)
-    profile = profile_segments(dataset, prepared, partition)
+    profile = profile_segments(dataset, prepared, partition, dataset.weights)
     return collect(
         dataset, prepared, analysis.plan, analysis.choice, partition, profile, analysis.measured
     )
