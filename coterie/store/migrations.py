@@ -91,7 +91,7 @@ def migrate(kind: type[Record], fields: Fields) -> Fields:
 
 def with_named_by(result: Result, spec: Callable[[], Spec]) -> Result:
     """It did not say who gave a name. Those that its spec's `labels` hold came from a person."""
-    if result.run.version != _FIRST_RELEASE:
+    if not result.run or result.run.version != _FIRST_RELEASE:
         return result
     labels = spec().labels
     segments = [
