@@ -46,11 +46,11 @@ def sum_log(log: OrderLog, spec: Spec, as_of: date | None, earlier: Reading | No
     _check_currency(log.reading, earlier)
     days = log.days_until(day)
     table = customers[customer_columns(events)]
+    if log.profile:
+        table = table.join(log.last_profile(events, day))
     findings = [*log.findings, *about_log(log, events, day, customers, is_default=not as_of)]
     source = Source(log.reading, [], iter(()), findings=findings)
     source.digest = _digest(table, f"{day} {days.model_dump_json()}")
-    if log.profile:
-        table = table.join(log.last_profile(events, day))
     dataset = _dataset(spec, events, day, table, source, earlier)
     assert dataset.log is not None
     # A later table needs it too, as a refresh may fit a candidate on it.
@@ -84,7 +84,7 @@ def _dataset(
     source: Source,
     earlier: Reading | None,
 ) -> Dataset:
-    spec = spec if earlier else _with_defaults(spec, events, list(table))
+    spec = spec if earlier else _with_defaults(spec, events, list(table.columns))
     spec = spec.model_copy(update={"events": events, "as_of": as_of})
     table = table.rename_axis(spec.id).reset_index()
     is_active = table[ORDERS] > 0
@@ -176,6 +176,9 @@ def _digest(table: pd.DataFrame, history: str) -> str:
     ids = as_text(pa.array(table.index)).to_pandas()
     digest.update(ids.str.cat(sep="\n").encode())
     for _, column in table.items():
-        # NaN has many bit patterns, and so has 0.
-        digest.update((np.nan_to_num(column.to_numpy(), nan=np.inf) + 0.0).tobytes())
+        if column.dtype == float:
+            # NaN has many bit patterns, and so has 0.
+            digest.update((np.nan_to_num(column.to_numpy(), nan=np.inf) + 0.0).tobytes())
+        else:
+            digest.update(column.astype("str").str.cat(sep="\n", na_rep="").encode())
     return digest.hexdigest()
