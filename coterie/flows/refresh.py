@@ -1,5 +1,6 @@
 """The scheduled job: check and assign today's table, then keep, propose a refit or hold."""
 
+from contextlib import ExitStack
 from datetime import date, datetime
 from pathlib import Path
 
@@ -10,13 +11,12 @@ from coterie.flows.partitions import assigned_partitions
 from coterie.flows.runtime.compute import computing
 from coterie.flows.runtime.pipeline import pipeline
 from coterie.flows.study import run_study
+from coterie.refresh.assigning import Matched
 from coterie.refresh.baseline import Baseline
 from coterie.refresh.feed import Given
 from coterie.refresh.record import describe_run
 from coterie.refresh.refitting import plan_refits
-from coterie.runs.publication.matching import Turnover
 from coterie.schemas.audit import now
-from coterie.schemas.counts import Counts
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.refresh import Override, Refreshed
 from coterie.spec.files import default_name
@@ -70,16 +70,17 @@ def run_refresh(
     override: Override | None = None,
 ) -> Refreshed:
     """One refresh, whether on a schedule or in a backtest."""
-    with study_store.drafting(run_id := new_id(started)) as draft:
-        baseline = tasks.read_baseline(study_store, declared)
+    with study_store.drafting(run_id := new_id(started)) as draft, ExitStack() as under_way:
+        if baseline := tasks.read_baseline(study_store, declared):
+            under_way.callback(tasks.read_published.submit(baseline).result)
         feed = tasks.read_and_check(declared, baseline, table, started)
         if outcome := tasks.repeat_last(study_store, declared, feed, override, secret_url):
             return outcome
 
         drift, study = None, None
         if baseline and feed.dataset:
-            as_of = feed.as_of or started.date()
-            turnover, counts = _assign(baseline, feed.dataset, as_of, draft)
+            parts, turnover, counts = _assign(baseline, feed.dataset, feed.as_of or started.date())
+            under_way.callback(tasks.write_rows.submit(parts, feed.dataset, draft).result)
             drift = tasks.measure_drift(baseline, feed.dataset, turnover, counts)
 
         case = tasks.weigh_evidence(baseline, feed, drift, declared, override, started)
@@ -94,16 +95,15 @@ def run_refresh(
         info = describe_run(study_store, feed, run_id, started)
         record = tasks.record_decision(info, baseline, case, drift, study)
         record = tasks.draw_report(record, declared, draft)
+        under_way.close()
         run = tasks.store_refresh(study_store, record, feed, drift, declared, draft)
         return tasks.publish(study_store, run, record, secret_url)
 
 
-def _assign(
-    baseline: Baseline, dataset: Dataset, as_of: date, draft: Path
-) -> tuple[Turnover, Counts]:
+def _assign(baseline: Baseline, dataset: Dataset, as_of: date) -> Matched:
     if dataset.partitions and not dataset.spec.refresh.stickiness:
         with computing(dataset.spec.compute):
             parts = list(assigned_partitions(baseline.model, dataset))
     else:
         parts = tasks.assign_feed(baseline, dataset)
-    return tasks.write_assignments(baseline, dataset, parts, as_of, draft)
+    return tasks.match_rows(baseline, dataset, parts, as_of)

@@ -7,12 +7,12 @@ from coterie.refresh.drift import Drift
 from coterie.refresh.feed import Feed
 from coterie.refresh.spec_changes import changed_keys
 from coterie.runs.publication import approving, publishing
-from coterie.runs.publication.publishing import Secrets
 from coterie.runs.storing import writing
 from coterie.schemas.audit import PRUNED, LogEntry, Manifest
 from coterie.schemas.refresh import REFRESH, Decision, Override, Reason, Refresh, Refreshed
 from coterie.spec.files import dump_spec
 from coterie.spec.settings import Spec
+from coterie.spec.table import Secrets
 from coterie.store import run_folder
 from coterie.store.files import write_text
 from coterie.store.run_folder import RunFolder

@@ -8,6 +8,7 @@ from prefect.events import emit_event
 from coterie.refresh import assigning, backtesting, decision, delivery, drift, feed
 from coterie.refresh.baseline import Baseline
 from coterie.refresh.record import build_record
+from coterie.runs.publication.matching import Assigned
 from coterie.runs.publication.target_checks import check_target
 from coterie.schemas.errors import StoreError
 from coterie.schemas.refresh import Refreshed
@@ -47,6 +48,11 @@ def read_baseline(study_store: StudyStore, declared: Spec) -> Baseline | None:
     return baseline
 
 
+@step("Read the last publication", retry=True)
+def read_published(baseline: Baseline) -> Assigned:
+    return baseline.published
+
+
 @step("Read the table, and check it against the approved schema", retry=True)
 def read_and_check(
     declared: Spec, baseline: Baseline | None, table: feed.Given, started: datetime
@@ -56,7 +62,8 @@ def read_and_check(
 
 repeat_last = step("Look for the same refresh", retry=True)(delivery.repeat_last)
 assign_feed = step("Assign with the live model")(assigning.assign_today)
-write_assignments = step("Match the rows with the last publication")(assigning.write_today)
+match_rows = step("Match the rows with the last publication")(assigning.match_today)
+write_rows = step("Write the rows and their assignments", retry=True)(assigning.write_today)
 measure_drift = step("Measure the drift")(drift.measure_drift)
 weigh_evidence = step("Weigh the evidence")(decision.weigh_evidence)
 record_decision = step("Record the decision")(build_record)

@@ -16,7 +16,6 @@ from coterie.analysis.validation.agreement import cross_counts
 from coterie.runs.applying.assigning import assign_dataset
 from coterie.runs.publication.approving import target_for
 from coterie.runs.publication.matching import Assigned
-from coterie.runs.publication.publishing import Secrets
 from coterie.runs.revision.checks import check_ids
 from coterie.runs.revision.record import describe_revision, highest_id
 from coterie.runs.storing.inputs import kept_dataset
@@ -27,6 +26,7 @@ from coterie.schemas.model import Model
 from coterie.schemas.record import Finding
 from coterie.schemas.revision import RevisionRequest
 from coterie.spec.method import KRange
+from coterie.spec.table import Secrets
 from coterie.store.run_folder import ASSIGNMENTS, READING, RunFolder
 from coterie.store.study_store import StudyStore
 from coterie.tables.intake import Table, load_later
