@@ -9,7 +9,8 @@ import pytest
 from pypdf import PdfReader
 
 import coterie
-from tests.commands import three_groups, wait_for, write_study
+from coterie.cli.refresh_text import refreshed
+from tests.commands import three_groups, wait_for
 from tests.refresh.months import Shop, quiet, segments, with_group
 
 TODAY = quiet(three_groups())
@@ -101,13 +102,13 @@ def test_the_report_opens_with_the_decision(pango, shop, frame, first_page, late
     ]
 
 
-def test_a_change_of_unit_is_given_in_plain_figures(server, cli, shop):
-    shop.write(TODAY.assign(spend=TODAY["spend"] * 10_000))
-    assert re.search(r"about \d+,\d{3} times", cli("refresh", "shop.yaml").out)
+def test_a_change_of_unit_is_given_in_plain_figures(shop):
+    outcome = shop.refresh(TODAY.assign(spend=TODAY["spend"] * 10_000))
+    assert re.search(r"about \d+,\d{3} times", refreshed(outcome))
 
 
-def test_a_candidate_that_needs_an_override_says_so(server, cli, tmp_path):
-    proposed = cli("refresh", write_study(tmp_path, require={"min_share": 0.9})).out
+def test_a_candidate_that_needs_an_override_says_so(tmp_path):
+    proposed = refreshed(Shop(tmp_path, {"require": {"min_share": 0.9}}).refresh(three_groups()))
     assert "The candidate (" in proposed and "Objection: min_share" in proposed
     assert proposed.rstrip().endswith('--by NAME --override --reason "..."')
 
@@ -117,8 +118,7 @@ def test_a_missing_table_is_not_logged_as_a_breach_of_the_schema(server, cli, sh
     assert "The table is missing, empty or unreadable" in cli("runs").out
 
 
-def test_a_kept_refresh_has_the_result_of_its_live_run(server, cli, shop):
-    shop.write(TODAY)
-    kept = cli("refresh", "shop.yaml", "--json").json
-    live = Path(kept["run_dir"]).with_name(kept["details"]["live"])
-    assert "Result: the same" in cli("diff", live, kept["run_dir"]).out
+def test_a_kept_refresh_has_the_result_of_its_live_run(cli, shop):
+    kept = shop.refresh(TODAY)
+    live = Path(kept.run_dir).with_name(kept.details.live)
+    assert "Result: the same" in cli("diff", live, kept.run_dir).out

@@ -93,7 +93,8 @@ class LocalEngine(LogEngine):
         hash = f"hash({key}) & {2**64 - 2**bits}::UBIGINT | {since}"
         hashes = pd.Series(self._repeats(hash, rows, counts.sum()))
         days = first + pd.to_timedelta((hashes % 2**bits).astype(int), "D")
-        repeats = hashes.groupby(days).agg(rows="size", keys="nunique")
+        by_day = hashes.groupby(days)
+        repeats = pd.DataFrame({"rows": by_day.size(), "keys": by_day.nunique()})
         return repeats.reindex(counts.index, fill_value=0)
 
     def may_span_days(self) -> bool:
