@@ -95,7 +95,7 @@ class _MixedRows:
         codes = np.nan_to_num(space.values[self.categorical], nan=-1).astype(np.int64) + 1
         # All columns' levels are numbered in one run, and `firsts` has each column's blank.
         self.firsts = np.append(0, np.cumsum(np.maximum(codes.max(axis=1) + 1, 2)))
-        self.codes = np.ascontiguousarray(codes.T + self.firsts[:-1])
+        self.codes = (codes + self.firsts[:-1, None]).astype(np.uint32)
 
     def step(self, labels: np.ndarray, k: int) -> _Step:
         members = (labels == np.arange(k)[:, None]).astype(float)
@@ -104,7 +104,7 @@ class _MixedRows:
         squares = self.squares - 2 * means @ self.cells + np.square(means) @ self.known
         radii = np.sqrt(np.maximum(squares, 0) * self.scale_up)
         grid, log_density = _radial_density(radii.min(axis=0), len(self.cells))
-        shares = _log_shares(self.codes, self.firsts, labels.astype(np.int64), k)
+        shares = _log_shares(self.codes, self.firsts, labels.astype(np.uint32), k)
         scores = _log_densities(radii, grid, log_density, self.codes, shares)
         return _Step(scores, means, grid, log_density, shares)
 
@@ -137,12 +137,12 @@ class _MixedRows:
 def _log_shares(codes: np.ndarray, firsts: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     """Shares shrink to the population's, or a level held by one row would pin that row."""
     counts, shares = np.zeros((firsts[-1], k)), np.zeros((firsts[-1], k))
-    for row in range(len(codes)):
-        for code in codes[row]:
-            counts[code, labels[row]] += 1
+    for row in range(len(labels)):
+        for column in range(len(codes)):
+            counts[codes[column, row], labels[row]] += 1
     for column in range(len(firsts) - 1):
         low, high = firsts[column] + 1, firsts[column + 1]
-        prior = max(0.05 * len(codes) / k, 5.0 * (high - low))
+        prior = max(0.05 * len(labels) / k, 5.0 * (high - low))
         sizes, total = np.zeros(k), 0.5 * (high - low)
         for level in range(low, high):
             for group in range(k):
@@ -165,14 +165,15 @@ def _log_densities(
     """`np.interp` of the radii on a grid that is even but for its last step, plus the shares."""
     scores, per_step = np.empty(radii.shape), 1 / (grid[1] - grid[0])
     for group in range(len(radii)):
-        for row in range(len(codes)):
+        for row in range(radii.shape[1]):
             radius = min(max(radii[group, row], grid[0]), grid[-1])
             at = min(int((radius - grid[0]) * per_step), len(grid) - 2)
             along = (radius - grid[at]) / (grid[at + 1] - grid[at])
-            score = heights[at] + along * (heights[at + 1] - heights[at])
-            for column in range(codes.shape[1]):
-                score += shares[codes[row, column], group]
-            scores[group, row] = score
+            scores[group, row] = heights[at] + along * (heights[at + 1] - heights[at])
+        own, log_shares = scores[group], shares[:, group].copy()
+        for column in codes:
+            for row in range(len(own)):
+                own[row] += log_shares[column[row]]
     return scores
 
 

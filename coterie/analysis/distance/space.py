@@ -229,16 +229,25 @@ def _fill(
                 b = right[j, first + start : first + start + size]
                 if kind == PLACE:
                     continue
-                if blank[j] or kind == ASYMMETRIC:
+                # Each loop has one kind and no branch, so that it runs in vector registers.
+                if a != a:
+                    for c in range(size):
+                        skipped[c] += weight
+                elif kind == ASYMMETRIC:
+                    for c in range(size):
+                        gap, counts = weight * abs(a - b[c]), a + b[c] > 0
+                        total[c] += gap if counts else 0.0
+                        skipped[c] += 0.0 if counts else weight
+                elif blank[j]:
+                    squared, nominal = kind == SQUARED, kind == NOMINAL
                     for c in range(size):
                         gap = abs(a - b[c])
-                        counts = gap == gap and (kind != ASYMMETRIC or a + b[c] > 0)
-                        gap = gap * gap if kind == SQUARED else gap
-                        gap = 1.0 if kind == NOMINAL and gap > 0 else gap
-                        total[c] += weight * gap if counts else 0.0
+                        counts = gap == gap
+                        gap = gap * gap if squared else gap
+                        gap = weight if nominal & (gap > 0) else weight * gap
+                        total[c] += gap if counts else 0.0
                         skipped[c] += 0.0 if counts else weight
-                    continue
-                if kind == SQUARED:
+                elif kind == SQUARED:
                     for c in range(size):
                         total[c] += (a - b[c]) * (a - b[c])
                 elif kind == ABSOLUTE:

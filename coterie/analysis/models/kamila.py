@@ -25,7 +25,7 @@ class KamilaScorer(Scorer[KamilaRule]):
         return np.interp(radii, self.rule.radii, self.rule.log_density)
 
     def _level_scores(self, values: np.ndarray, at: int) -> np.ndarray:
-        padded = np.pad(self.rule.log_shares[at], ((0, 0), (0, 1)))
+        padded = np.array([[*shares, 0.0] for shares in self.rule.log_shares[at]])
         known = (values[at] >= 0) & (values[at] < padded.shape[1])
         return padded.take(np.where(known, values[at], -1).astype(int), axis=1)
 
