@@ -39,7 +39,7 @@ def select_k(
     candidates = tasks.measure_makeup(candidates, prepared, spec)
     first, vote = next((method for method in methods if method.takes_k), None), None
     if first and spec.select.rule in ("elbow", "gap"):
-        gap = GapRun(first, prepared, spec)
+        gap = GapRun(first, candidates, prepared, spec)
         curve = choosing_k.curve(first, candidates, prepared.sample, gap.result)
         vote = choosing_k.votes(curve, gap.result).get(spec.select.rule)
     ranking, resample = rank(candidates, spec, vote), partial(_resample, prepared, spec.seed)
@@ -47,13 +47,15 @@ def select_k(
     choice = search.choose(ranking, prepared.ks, spec.sensitivity.bootstrap, resample, can_name)
     chosen = choice.chosen.fit.method
     traced = chosen if chosen.takes_k and not chosen.stretches else first
-    return choice, gap if vote else GapRun(traced, prepared, spec)
+    return choice, gap if vote else GapRun(traced, candidates, prepared, spec)
 
 
 class GapRun:
     """The gap statistic, under way."""
 
-    def __init__(self, method: Method | None, prepared: PreparedData, spec: Spec) -> None:
+    def __init__(
+        self, method: Method | None, candidates: list[ScoredFit], prepared: PreparedData, spec: Spec
+    ) -> None:
         self.method, self._sample = method, prepared.sample
         # One k past a fixed one shows whether the gap still rises.
         most = min(prepared.ks[-1] + (len(prepared.ks) == 1), prepared.most_groups)
@@ -63,7 +65,12 @@ class GapRun:
             if method
         ]
         if method and self._running:
-            self._observed = tasks.measure_spread.submit(method, prepared.sample, most, spec.seed)
+            # A fit that was improved on more rows is no longer the best for the sample.
+            is_whole = len(prepared.sample) == len(prepared.everything)
+            known = [c.fit for c in candidates if is_whole]
+            self._observed = tasks.measure_spread.submit(
+                method, prepared.sample, most, spec.seed, known
+            )
 
     @cached_property
     def result(self) -> Gap | None:

@@ -7,7 +7,7 @@ from prefect.states import Failed, State
 
 from coterie import DEFAULT_STORE
 from coterie.analysis.algorithms import registry
-from coterie.analysis.result.assembly import Analysis
+from coterie.analysis.result.assembly import Analysis, collect
 from coterie.flows.checking import SensitivityRun
 from coterie.flows.delivery import report_and_store
 from coterie.flows.fitting import run_algorithms, select_k
@@ -84,5 +84,6 @@ def segment(
         if previous:
             partition = inherit_ids(partition, previous, prepared.order)
         profile = profile_segments(dataset, prepared, partition)
+        named = name_segments(dataset, prepared, choice, partition, profile)
         measured = sensitivity.validate(partition, gap)
-        return name_segments(dataset, prepared, plan, choice, partition, profile, measured)
+    return collect(dataset, prepared, plan, choice, partition, profile, measured, named)

@@ -115,7 +115,7 @@ def _shortlist(prices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The medoid that leaves and the row that joins in the best swaps, by prices (k, n_rows)."""
     k, n = prices.shape
     if n <= _AS_IN_R_UP_TO:
-        return np.divmod(prices.argmin(keepdims=True)[0], n)
+        return np.divmod([prices.argmin()], n)
     return np.repeat(np.arange(k), _SHORTLIST), smallest(prices, _SHORTLIST).ravel()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -80,17 +81,16 @@ class Analysis:
     """A revised run's parent's. Its curves over k are of the same rows, so they still hold."""
 
 
-def collect(
-    dataset: Dataset,
-    prepared: PreparedData,
-    plan: AlgorithmPlan,
-    choice: Choice,
-    partition: Partition,
-    profile: Profile,
-    measured: Measurements,
-) -> Analysis:
-    """Name the segments, which completes the model, and give each row its line of assignments."""
-    spec = _resolved(dataset.spec, prepared, plan)
+class Named(NamedTuple):
+    model: Model
+    options: list[KeptFit]
+    assignments: pd.DataFrame
+
+
+def name_segments(
+    dataset: Dataset, prepared: PreparedData, choice: Choice, partition: Partition, profile: Profile
+) -> Named:
+    """Names complete the model and the options, and give each row its line of assignments."""
     labelled = [
         SegmentName(id=id, label=words.name.label)
         for id, words in zip(partition.ids, profile.words, strict=True)
@@ -102,19 +102,21 @@ def collect(
         _in_input_order(partition.placed, prepared.order, len(dataset.frame)),
         assignment.cell_flags(prepared.preparation, dataset.frame),
     )
-    return Analysis(
-        dataset,
-        spec,
-        prepared,
-        plan,
-        choice,
-        partition,
-        profile,
-        measured,
-        model,
-        keep_options(dataset, prepared, choice, partition, model),
-        assignments,
-    )
+    return Named(model, keep_options(dataset, prepared, choice, partition, model), assignments)
+
+
+def collect(
+    dataset: Dataset,
+    prepared: PreparedData,
+    plan: AlgorithmPlan,
+    choice: Choice,
+    partition: Partition,
+    profile: Profile,
+    measured: Measurements,
+    named: Named,
+) -> Analysis:
+    spec = _resolved(dataset.spec, prepared, plan)
+    return Analysis(dataset, spec, prepared, plan, choice, partition, profile, measured, *named)
 
 
 def assemble(

@@ -1,10 +1,11 @@
 """The gap statistic (Tibshirani, Walther and Hastie 2001), as R's `clusGap` with d.power = 2."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.analysis.algorithms.base import Method
+from coterie.analysis.algorithms.base import Fit, Method
 from coterie.analysis.distance.projection import principal_components
 from coterie.analysis.distance.space import Space
 from coterie.analysis.prepare.data import generator
@@ -35,11 +36,11 @@ def _rows(method: Method, sample: Space) -> Space:
     return sample.head(linear if sample.has_means and not method.quadratic else QUADRATIC_ROWS)
 
 
-def log_spread(method: Method, space: Space, most: int, rng: np.random.Generator) -> np.ndarray:
+def log_spread(space: Space, fits: Sequence[Fit], most: int) -> np.ndarray:
     """The log of half the within sum of squares at k = 1 to `most`; NaN where no fit has k."""
     spread = np.full(most, np.nan)
     spread[0] = within_squares(space, np.zeros(len(space), int)).sum()
-    for fit in method.fit(space, range(2, most + 1), rng):
+    for fit in fits:
         spread[fit.k - 1] = within_squares(space, fit.labels).sum()
     return np.log(np.maximum(spread, max(1e-12 * spread[0], 1e-300)) / 2)
 
@@ -56,12 +57,22 @@ def reference_spreads(
         # Distances do not change under the rotation back, so it is left out.
         scores = principal_components(space.values)[1]
         space = Space(scores, space.metric.only(np.arange(len(scores))))
-    generators = (generator(seed, "gap", draw) for draw in draws)
-    return np.array([log_spread(method.quick(), _box(space, g), most, g) for g in generators])
+    spreads = []
+    for draw in draws:
+        box = _box(space, rng := generator(seed, "gap", draw))
+        spreads.append(log_spread(box, method.quick().fit(box, range(2, most + 1), rng), most))
+    return np.array(spreads)
 
 
-def observed_spread(method: Method, sample: Space, most: int, seed: int) -> np.ndarray:
-    return log_spread(method, _rows(method, sample), most, generator(seed, "gap observed"))
+def observed_spread(
+    method: Method, sample: Space, most: int, seed: int, known: Sequence[Fit] = ()
+) -> np.ndarray:
+    """The sample's own `log_spread`. Fits that are `known` for it are not made again."""
+    space = _rows(method, sample)
+    fits = [fit for fit in known if fit.method == method and space is sample and fit.k <= most]
+    if missing := sorted(set(range(2, most + 1)) - {fit.k for fit in fits}):
+        fits += method.fit(space, missing, generator(seed, method.family))
+    return log_spread(space, fits, most)
 
 
 def compare(method: Method, sample: Space, observed: np.ndarray, references: np.ndarray) -> Gap:

@@ -10,7 +10,7 @@ from coterie.analysis.models.revisions import merge_segments, split_segment
 from coterie.analysis.prepare.data import prepare_data
 from coterie.analysis.profile.labels import refuse_shared_labels
 from coterie.analysis.profile.segments import profile_segments
-from coterie.analysis.result.assembly import Analysis, collect
+from coterie.analysis.result.assembly import Analysis, collect, name_segments
 from coterie.analysis.result.options import KeptFit
 from coterie.analysis.validation.agreement import cross_counts
 from coterie.runs.applying.assigning import assign_dataset
@@ -170,9 +170,9 @@ def _named(analysis: Analysis, labels: dict[int, str]) -> Analysis:
     dataset, prepared, partition = analysis.dataset, analysis.prepared, analysis.partition
     dataset = replace(dataset, spec=dataset.spec.model_copy(update={"labels": labels}))
     profile = profile_segments(dataset, prepared, partition, dataset.weights)
-    return collect(
-        dataset, prepared, analysis.plan, analysis.choice, partition, profile, analysis.measured
-    )
+    plan, choice, measured = analysis.plan, analysis.choice, analysis.measured
+    named = name_segments(dataset, prepared, choice, partition, profile)
+    return collect(dataset, prepared, plan, choice, partition, profile, measured, named)
 
 
 def _with_options_of(parent: RunFolder, analysis: Analysis) -> list[KeptFit]:
