@@ -82,8 +82,11 @@ NO_AMOUNT = (
     "|margin|weight|items|count$|compareat|lifetime|annual|average|avg|currency|points|score"
     "|latitude|longitude|duration|distance|percent).*|.*(rating|rate|pct)|lat|lon|lng|stars",
     f".*{_QUANTITIES}.*",
-    # Such as `sales_channel_id` and `sales_year`.
-    ".*((?<!pa)id|key|code|nb?r|number|channel|rep|person|region|territory|year|quarter|month|week)",
+)
+# Such as `sales_channel_id` and `sales_year`, but not `amount_paid` or `price_inr`.
+KEY_OR_GROUP = (
+    ".*((?<!pa)id|key|code|(?<!i)nr|nbr|number)",
+    ".*(channel|rep|person|region|territory|year|quarter|month|week)",
 )
 CURRENCY = ("(order)?currency(code)?|wahrung|devise|moneda|valuta",)
 CATEGORY = ("(product|item|main)?(category|department|kategorie|categorie|categoria)(name)?",)

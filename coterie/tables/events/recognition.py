@@ -232,7 +232,7 @@ class Recogniser:
             return [self.columns[name] for name in self.given.amount]
         taken = (self.customer, self.date, self.order)
         numeric = [c for c in self.columns.values() if c not in taken and c.numbers is not None]
-        money = [column for column in numeric if not fits(column.name, words.NO_AMOUNT)]
+        money = [c for c in numeric if not fits(c.name, (*words.NO_AMOUNT, *words.KEY_OR_GROUP))]
         totals = self._named(words.AMOUNT, money)
         prices = [column for column in self._named(words.PRICE, money) if column not in totals]
         quantities = self._named(words.QUANTITY, numeric)

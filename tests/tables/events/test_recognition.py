@@ -102,6 +102,7 @@ def test_a_shops_export_is_recognised(name):
         {"quantity": UNITS, "price": AMOUNT / UNITS},
         {"Qty": UNITS, "Sales Price": AMOUNT / UNITS, "Amount": AMOUNT},
         {"sales_channel_id": UNITS, "price": AMOUNT},
+        {"quantity": 2, "price_inr": AMOUNT / 2},
         {"rating": 4.5, "latitude": 51.5, "xyz": AMOUNT},
     ],
     ids=" ".join,
@@ -114,6 +115,11 @@ def test_the_amount_is_what_the_customer_paid(columns):
 def test_a_price_is_multiplied_unless_it_is_in_proportion_to_the_quantity(is_of_line):
     table = LOG.drop(columns="amount").assign(quantity=UNITS, item_price=AMOUNT * UNITS**is_of_line)
     assert_same(summed(table, None), by_pandas(LOG.assign(amount=AMOUNT * UNITS)))
+
+
+@pytest.mark.parametrize("name", ["fan_id", "pid", "policy_number"])
+def test_a_customer_column_is_found_under_an_unknown_name(name):
+    assert_same(summed(LOG.rename(columns={"customer": name}), None), by_pandas(LOG))
 
 
 def test_an_orders_number_comes_before_a_lines():
