@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
 
-from coterie.schemas.titles import elided
+from coterie.schemas.text import elided
 
 BLANK = "–"
 _LARGE = ((1e12, "T"), (1e9, "B"), (1e6, "M"))

@@ -1,1 +1,1 @@
-"""The spec, table contracts and records, with the errors and helpers that all layers share."""
+"""Table contracts and stored records, with the errors and helpers that all layers share."""

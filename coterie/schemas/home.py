@@ -1,4 +1,4 @@
-"""Where coterie keeps what it can make again: Prefect's history, and compiled code."""
+"""Where coterie keeps what it can make again: Prefect's history, compiled code and templates."""
 
 import os
 import tempfile

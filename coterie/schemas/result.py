@@ -79,7 +79,7 @@ class Candidate(Record):
     jaccard: float | None = None
     """The weakest segment's, where the gate was run."""
     valley: float | None = None
-    """Density at the fullest border over density inside; lower is clearer."""
+    """Density at the least clear border over density inside; lower is clearer."""
     rejected_because: str | None = None
 
 

@@ -117,7 +117,7 @@ class Segment(Record):
     jaccard: float | None
     silhouette: float | None
     margin: float
-    """The members' median margin: 0 on a border, 1 at the centre."""
+    """The members' median margin: 0 on a border, 1 where no other segment comes close."""
     narrative: str
     traits: list[Trait]
     """Strongest first; at most four."""

@@ -1,9 +1,10 @@
-"""How names, levels and addresses are compared and quoted, the same in specs and tables."""
+"""How names, levels and addresses are compared, quoted and shortened, the same everywhere."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from itertools import accumulate
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _WHOLE_WITH_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
@@ -11,6 +12,7 @@ _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]*@")
 _URL_TOKEN = re.compile(
     r"(?<=[?&])[\w-]*(sig|signature|token|key|secret|password|pwd|credential)=[^&\s]+", re.I
 )
+_HEAD_SHARE = 0.65
 
 
 def tidy(text: str) -> str:
@@ -44,6 +46,28 @@ def quoted(value: object) -> str:
     text = str(value)
     text = text if len(text) <= 60 else text[:57] + "..."
     return f'"{inert(text)}"'
+
+
+def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
+    """The text within `room`. Its middle goes, as long names often differ only at the end.
+
+    >>> elided("rude to ask someone to switch seats in order to be closer to friends", 44)
+    'rude to ask someone to … closer to friends'
+    """
+    if width(text) <= room:
+        return text
+
+    def fitting(parts: list[str], most: float) -> list[str]:
+        return parts[: sum(used <= most for used in accumulate(map(width, parts)))]
+
+    # Whole words are kept, unless they would leave half of the room empty.
+    for parts, mark in ((re.findall(r"\s*\S+", text), " …"), ([*text], "…")):
+        head = "".join(fitting(parts, (room - width(mark)) * _HEAD_SHARE))
+        tail = "".join(fitting(parts[::-1], room - width(head + mark))[::-1])
+        if head and width(head + tail) >= room / 2:
+            break
+    # A text that was cut before gets no second mark beside the first.
+    return head.removesuffix(mark) + mark + tail.removeprefix(mark)
 
 
 def listed(values: Sequence[object], most: int = 6) -> str:

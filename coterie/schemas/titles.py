@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import accumulate
+from collections.abc import Mapping
 
 from coterie.schemas.events import AVERAGE_ORDER, RECENCY, SHARE_PREFIX, TENURE
 from coterie.schemas.questions import column_titles
@@ -26,7 +25,6 @@ _LOG_TITLES = {
     TENURE: "days since first order",
     AVERAGE_ORDER: "average order",
 }
-_HEAD_SHARE = 0.65
 
 
 def row_noun(spec: Spec) -> str:
@@ -67,25 +65,3 @@ def short_titles(features: Mapping[str, Feature]) -> dict[str, str]:
     short = {n: without_opening(text) if text.endswith("?") else text for n, text in titles.items()}
     uses = Counter(short.values())
     return {name: text if uses[text] == 1 else titles[name] for name, text in short.items()}
-
-
-def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
-    """The text within `room`. Its middle goes, as long names often differ only at the end.
-
-    >>> elided("rude to ask someone to switch seats in order to be closer to friends", 44)
-    'rude to ask someone to … closer to friends'
-    """
-    if width(text) <= room:
-        return text
-
-    def fitting(parts: list[str], most: float) -> list[str]:
-        return parts[: sum(used <= most for used in accumulate(map(width, parts)))]
-
-    # Whole words are kept, unless they would leave half of the room empty.
-    for parts, mark in ((re.findall(r"\s*\S+", text), " …"), ([*text], "…")):
-        head = "".join(fitting(parts, (room - width(mark)) * _HEAD_SHARE))
-        tail = "".join(fitting(parts[::-1], room - width(head + mark))[::-1])
-        if head and width(head + tail) >= room / 2:
-            break
-    # A text that was cut before gets no second mark beside the first.
-    return head.removesuffix(mark) + mark + tail.removeprefix(mark)

@@ -102,7 +102,7 @@ class Spec(Settings):
     compute: Compute = Compute()
     """Where the fits run."""
     keep_input: bool = True
-    """Store the id and the columns that a study used with it, so that it can be repeated."""
+    """Keep the id and the columns that a run used in its folder, so that it can be repeated."""
     seed: int = Field(1, ge=0, lt=2**32)
     """The seed of every random step."""
 

@@ -13,10 +13,10 @@ from coterie import DEFAULT_STORE, __version__
 from coterie.schemas.audit import LogEntry, Manifest
 from coterie.schemas.dataset import Reading
 from coterie.schemas.errors import StoreError
-from coterie.schemas.inputs import FittedReading
 from coterie.schemas.model import Model
 from coterie.schemas.options import OptionModels
 from coterie.schemas.paths import Location, near
+from coterie.schemas.reading import FittedReading
 from coterie.schemas.result import Result
 from coterie.schemas.snapshot import Snapshot
 from coterie.spec.files import load_spec, parse_spec

@@ -136,12 +136,13 @@ class StudyStore:
 
     def live(self) -> RunFolder | None:
         """The run that was approved last."""
-        return self._last_run([entry for entry in self.entries() if entry.event == APPROVED])
-
-    def last_published(self) -> RunFolder | None:
-        """The run that was published last, of those whose folders have not been deleted."""
-        kept = set(self.run_ids())
-        return self._last_run([entry for entry in self.publications() if entry.run in kept])
+        approvals = [entry for entry in self.entries() if entry.event == APPROVED]
+        if not approvals:
+            return None
+        run = self.run(str(approvals[-1].run))
+        if run.manifest.hash != approvals[-1].manifest_hash:
+            raise StoreError("damaged", f"{run.path}: this is not the run that the log records.")
+        return run
 
     def locked(self) -> AbstractContextManager[Path]:
         """A turn at writing. On a disk others wait; in a bucket, see `again_if_overtaken`."""
@@ -201,11 +202,3 @@ class StudyStore:
         is_unlogged = all(entry.run != run_id for entry in self.entries())
         if is_unlogged and self.has_run(run_id) and self.run(run_id).manifest.kind != STUDY:
             self.storage.remove_run(f"{RUNS}/{run_id}")
-
-    def _last_run(self, entries: list[LogEntry]) -> RunFolder | None:
-        if not entries:
-            return None
-        run = self.run(str(entries[-1].run))
-        if run.manifest.hash != entries[-1].manifest_hash:
-            raise StoreError("damaged", f"{run.path}: this is not the run that the log records.")
-        return run

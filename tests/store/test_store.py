@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from coterie.schemas.audit import APPROVED, LogEntry
 from coterie.schemas.errors import StoreError
+from coterie.store.log import published_run
 from coterie.store.run_folder import RunFolder
 from coterie.store.study_store import StudyStore, folder_name
 from tests.store import building
@@ -69,7 +70,7 @@ def test_other_events_publish_without_changing_the_live_run(shop):
         add_run(shop, run_id)
     approve(shop, "a")
     approve(shop, "b", "kept")
-    assert (shop.live().id, shop.last_published().id) == ("a", "b")
+    assert (shop.live().id, published_run(shop.entries())) == ("a", "b")
 
 
 def test_the_log_only_grows_and_can_be_checked_without_coterie(shop):

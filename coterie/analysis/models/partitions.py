@@ -54,11 +54,8 @@ def extend(fits: list[Fit], prepared: PreparedData) -> list[Fit]:
 
 def partition_rows(fit: Fit, prepared: PreparedData) -> Partition:
     """Every row is placed by the stored rule, so `assign` gives training rows the same answer."""
-    rule, changes, rows = (
-        fit.method.rule(fit, prepared.sample),
-        fit.method.changes,
-        prepared.everything,
-    )
+    rule, changes = fit.method.rule(fit, prepared.sample), fit.method.changes
+    rows = prepared.everything
     placed = place(rule, rows, changes)
     held = np.flatnonzero(group_sizes(placed.groups))
     # Blanks can put unlike rows at distance 0, and a given model's segment can have emptied.

@@ -24,7 +24,7 @@ _LONGEST_RATING = 7
 # Enough to learn a step that takes several columns at once.
 _JOINT_ROWS = 50_000
 # Without floors, a level held by a handful of rows, or by each row alone, would outweigh the rest.
-_LEAST_SPREAD = {True: 0.1, False: 0.25}
+_LEAST_NUMERIC_SPREAD, _LEAST_CATEGORY_SPREAD = 0.1, 0.25
 
 
 def features_of(spec: Spec) -> dict[str, Feature]:
@@ -221,7 +221,7 @@ def _scale(ordered: np.ndarray, scale: Scale) -> tuple[float, float]:
     return float(middle), float(high - low) or deviation
 
 
-def pair_gaps(values: np.ndarray, *, nominal: bool) -> np.ndarray:
+def _pair_gaps(values: np.ndarray, *, nominal: bool) -> np.ndarray:
     """One column's dissimilarities over a spread of pairs of shuffled rows; NaN where blank."""
     shifts = range(1, min(len(values), 21))
     gaps = np.abs(np.concatenate([values - np.roll(values, shift) for shift in shifts]))
@@ -230,8 +230,9 @@ def pair_gaps(values: np.ndarray, *, nominal: bool) -> np.ndarray:
 
 def _balance(values: np.ndarray, column: Column) -> float:
     """Give columns an even say in Gower, and categorical ones half: their gaps are all or none."""
-    gaps = pair_gaps(values, nominal=column.type == "nominal")
+    gaps = _pair_gaps(values, nominal=column.type == "nominal")
     gaps = gaps[~np.isnan(gaps)]
     numeric = column.type == "numeric"
-    spread = max(float(gaps.std()) if len(gaps) else 0, _LEAST_SPREAD[numeric])
+    least = _LEAST_NUMERIC_SPREAD if numeric else _LEAST_CATEGORY_SPREAD
+    spread = max(float(gaps.std()) if len(gaps) else 0, least)
     return (1 if numeric else 0.5) / spread

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coterie.schemas.segments import Condition
-from coterie.schemas.titles import elided
+from coterie.schemas.text import elided
 from coterie.spec.table import FeatureType
 
 _LONGEST_NAME = 48

@@ -12,7 +12,7 @@ from coterie.analysis.profile import descriptions, summaries
 from coterie.analysis.profile.exemplars import exemplars
 from coterie.analysis.profile.labels import label_segments
 from coterie.analysis.profile.value import shares_of_total, value_totals
-from coterie.analysis.sensitivity import refits
+from coterie.analysis.sensitivity.comparison import segment_stability
 from coterie.analysis.validation.quality import Quality
 from coterie.schemas.counts import Counts
 from coterie.schemas.dataset import Dataset
@@ -74,7 +74,7 @@ def segment_records(
     partition: Partition,
     profile: Profile,
     quality: Quality,
-    moves: SensitivityResult,
+    sensitivity: SensitivityResult,
     counts: Counts,
     used: int,
 ) -> list[Segment]:
@@ -89,7 +89,7 @@ def segment_records(
     segments = []
     for at, words in enumerate(profile.words):
         size = counts.sizes[partition.ids[at]]
-        stability = refits.segment_stability(moves, at, partition.k)
+        stability = segment_stability(sensitivity, at, partition.k)
         segments.append(
             Segment(
                 id=partition.ids[at],

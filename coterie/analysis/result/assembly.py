@@ -24,11 +24,12 @@ from coterie.analysis.profile.labels import about_lineage, stale_labels
 from coterie.analysis.profile.segments import Profile, segment_records
 from coterie.analysis.profile.value import about_value
 from coterie.analysis.result import conclusions, figures, findings, statements
+from coterie.analysis.result.choice import candidate_record, selection_record
 from coterie.analysis.result.options import KeptFit, keep_options
 from coterie.analysis.selection import choosing_k
 from coterie.analysis.selection.gap import Gap
 from coterie.analysis.selection.ranking import Choice
-from coterie.analysis.sensitivity import refits
+from coterie.analysis.sensitivity import comparison, refits
 from coterie.analysis.validation import rare_groups
 from coterie.analysis.validation.outcomes import measure_outcomes
 from coterie.analysis.validation.quality import Quality, agreement, nearest_by_family
@@ -78,7 +79,7 @@ class Analysis:
     assignments: pd.DataFrame
     revision: Revision | None = None
     compared: Selection | None = None
-    """A revised run's parent's. Its curves over k are of the same rows, so they still hold."""
+    """For a revision, its parent's. The curves over k are of the same rows, so they still hold."""
 
 
 class Named(NamedTuple):
@@ -127,36 +128,32 @@ def assemble(
     `counts` are of the whole table, of which the analysis may have seen a sample. `remarks` are
     findings about how the study came to be made.
     """
-    dataset, spec, prepared, plan = (
-        analysis.dataset,
-        analysis.spec,
-        analysis.prepared,
-        analysis.plan,
-    )
+    dataset, spec = analysis.dataset, analysis.spec
+    prepared, plan = analysis.prepared, analysis.plan
     choice, partition, profile = analysis.choice, analysis.partition, analysis.profile
-    evidence, counted = analysis.measured, prepared.counted
+    measured, counted = analysis.measured, prepared.counted
     sample = counted.sample
-    quality, gap = evidence.quality, evidence.gap
+    quality, gap = measured.quality, measured.gap
     fit, labels = choice.chosen.fit, counted_labels(partition, prepared)[: len(sample)]
     scored_fits = sorted(
         choice.scored_fits, key=lambda c: (plan.methods.index(c.fit.method), c.fit.k)
     )
     fits = [scored.fit for scored in scored_fits]
-    moves = refits.summarise(
-        evidence.trials, labels, partition, fit, choice.chosen.draws, titles_of(spec)
+    sensitivity = comparison.summarise(
+        measured.trials, labels, partition, fit, choice.chosen.draws, titles_of(spec)
     )
     rows = _rows(counts, prepared, dataset.weights, spec)
-    segments = segment_records(partition, profile, quality, moves, counts, rows.used)
+    segments = segment_records(partition, profile, quality, sensitivity, counts, rows.used)
     uses = influence.feature_uses(
         prepared.preparation, sample, profile.columns, len(prepared.order), spec
     )
-    method = evidence.curve_method
+    method = measured.curve_method
     curve = choosing_k.curve(method, scored_fits, sample, gap) if method else []
-    selection = choosing_k.selection(choice, method, curve, gap, plan.skipped)
+    selection = selection_record(choice, method, curve, gap, plan.skipped)
     if earlier := analysis.compared:
         curves = {name: getattr(earlier, name) for name in ("curve_family", "curve", "votes")}
         selection = selection.model_copy(update=curves)
-    judgement = judge(choice, evidence.nulls)
+    judgement = judge(choice, measured.nulls)
     verdict = judgement.verdict
     outcomes = measure_outcomes(analysis.model, dataset)
     found = [
@@ -177,7 +174,7 @@ def assemble(
             analysis.assignments["segment"].to_numpy(),
         ),
     ]
-    chosen = choosing_k.candidate(choice.chosen).model_copy(
+    chosen = candidate_record(choice.chosen).model_copy(
         update={"silhouette": quality.silhouette, "dunn": quality.dunn, "k": partition.k}
     )
     ids = None
@@ -206,7 +203,7 @@ def assemble(
         caveat=conclusions.caveat(judgement, found),
         method=statements.method(prepared.preparation, spec, chosen, rows),
         chosen=chosen,
-        candidates=[choosing_k.candidate(scored) for scored in scored_fits],
+        candidates=[candidate_record(scored) for scored in scored_fits],
         selection=selection,
         options=options,
         validation=Validation(
@@ -230,13 +227,13 @@ def assemble(
         protected=profile.protected,
         most_similar=pairs[0],
         least_similar=pairs[1],
-        sensitivity=moves,
+        sensitivity=sensitivity,
         data_checks=dataset.checks,
         requirements=statements.requirements(spec.require, verdict, segments, quality.silhouette),
         findings=found,
         limits=statements.limits(rows, quality, gap.rows if gap else None, options),
     )
-    plotted = figures.collect(sample, labels, fit, fits, quality.widths, evidence.maps, ids)
+    plotted = figures.collect(sample, labels, fit, fits, quality.widths, measured.maps, ids)
     plotted = figures.numbered(plotted, partition.ids)
     return Study(
         spec,

@@ -36,6 +36,8 @@ def measure(
     indicators, features = _indicators(prepared)
     variation = np.bincount(features, np.square(indicators).sum(axis=0))
     heaped = any(map(is_discrete, prepared.sample.values))
+    most_filled = np.maximum(GATES.filled_share, filled.mean(axis=0) + GATES.filled_excess)
+    has_many_features = len(variation) >= CONTINUUM.many_features
     found = []
     for labels in labellings:
         sizes = np.maximum(group_sizes(labels), 1)[:, None]
@@ -46,17 +48,10 @@ def measure(
         telling = (between > CONTINUUM.telling_variation * variation).mean()
         found.append(
             Makeup(
-                frozenset(np.flatnonzero(valuable.any(axis=1)).tolist()),
-                bool(
-                    (
-                        blank
-                        > np.maximum(GATES.filled_share, filled.mean(axis=0) + GATES.filled_excess)
-                    ).any()
-                ),
-                bool(
-                    len(variation) >= CONTINUUM.many_features and telling <= CONTINUUM.narrow_share
-                ),
-                heaped,
+                valuable=frozenset(np.flatnonzero(valuable.any(axis=1)).tolist()),
+                mostly_filled=bool((blank > most_filled).any()),
+                narrow=bool(has_many_features and telling <= CONTINUUM.narrow_share),
+                heaped=heaped,
             )
         )
     return found

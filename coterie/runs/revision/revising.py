@@ -21,8 +21,8 @@ from coterie.runs.revision.record import describe_revision, highest_id
 from coterie.runs.storing.inputs import kept_dataset
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import CoterieError, DataError
-from coterie.schemas.inputs import FittedReading
 from coterie.schemas.model import Model
+from coterie.schemas.reading import FittedReading
 from coterie.schemas.record import Finding
 from coterie.schemas.revision import RevisionRequest
 from coterie.spec.method import KRange

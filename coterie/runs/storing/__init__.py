@@ -1,1 +1,1 @@
-"""Writing a study's run folder."""
+"""Writing a run folder, and reading back the rows and figures that it keeps."""

@@ -15,8 +15,8 @@ from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED, Manifest
 from coterie.schemas.contracts import check_profile
 from coterie.schemas.dataset import Dataset
 from coterie.schemas.errors import CoterieError, SetupError
-from coterie.schemas.inputs import FittedReading
 from coterie.schemas.paths import Url, near
+from coterie.schemas.reading import FittedReading
 from coterie.schemas.record import Finding, Record
 from coterie.schemas.result import RunInfo
 from coterie.schemas.study import Study

@@ -80,7 +80,7 @@ def test_a_target_stays_ours_when_its_run_is_deleted(shop, place, target):
     for run in first, last:
         publish_run(shop, run, place, "kept")
     shutil.rmtree(last.path)
-    assert shop.last_published().id == first.id
+    assert shop.run_ids() == [first.id]
     target.empty()
     republish(shop, secrets=no_secrets)
     assert target.ids() == ["c"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coterie.analysis.sensitivity.bootstrap import Draws
-from coterie.analysis.sensitivity.refits import _bootstrap
+from coterie.analysis.sensitivity.comparison import _bootstrap
 from tests.analysis.building import blobs, study
 
 
