@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from jinja2 import (
     StrictUndefined,
     TemplateSyntaxError,
 )
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
@@ -48,15 +49,23 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().is_safe_attribute(obj, attr, value)
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Their folder may be deleted or fill up at any time, which must not cost a report."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        folder = Path(self.directory)
+        with suppress(OSError):
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _built_in() -> _Sandbox:
     compiled = home() / f"templates-{__version__}"
-    if is_kept := can_write(compiled):
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        compiled.mkdir(mode=0o700, exist_ok=True)
     environment = _Sandbox(
         loader=FileSystemLoader(TEMPLATES),
-        bytecode_cache=FileSystemBytecodeCache(str(compiled)) if is_kept else None,
+        bytecode_cache=_CompiledTemplates(str(compiled)) if can_write(compiled) else None,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
