@@ -24,23 +24,22 @@ _found: list[tuple[dict[str, str | None], tuple[int, int, int]]] = []
 
 def run_flow(name: str, source: Any, settings: dict[str, Any], **parameters: Any) -> Any:
     """Paths go to the flow as parameters, as a deployment's do. Anything else is handed over."""
-    from coterie.store.storage import locate
+    from coterie.flows.runtime.engine import Engine
+    from coterie.tasks.handover import Handover
 
-    # A URL with a password in it is refused before Prefect can record it.
-    for place in filter(None, map(parameters.get, ("store", "run_dir"))):
-        locate(place)
-    with process_kept():
-        from coterie.flows.runtime.engine import Engine
-        from coterie.tasks.handover import Handover
+    with process_kept(), Engine() as engine:
+        from coterie.store.storage import locate
 
+        # A URL with a password in it is refused before Prefect can record it.
+        for place in filter(None, map(parameters.get, ("store", "run_dir"))):
+            locate(place)
         paths = {"spec": source} | {key: v for key, v in settings.items() if v is not None}
         if paths.keys() <= {"spec", "data"} and all(map(_can_be_stored, paths.values())):
             given, parameters = Handover(), {key: str(v) for key, v in paths.items()} | parameters
         else:
             shown = str(source) if _can_be_stored(source) else "(given in Python)"
             given, parameters = Handover((source, settings)), {"spec": shown} | parameters
-        with Engine() as engine:
-            return engine.run(name, given, parameters)
+        return engine.run(name, given, parameters)
 
 
 def secret_url(place: Place | None) -> str | None:

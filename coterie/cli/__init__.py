@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` starts at once."""
 
+import atexit
 import gc
 import json as json_format
 import os
@@ -57,6 +58,8 @@ def _failure(error: BaseException) -> tuple[str, list[str], int]:
 
 
 def main() -> None:
+    ended: list[int] = []
+    atexit.register(_leave, ended)  # The first to register runs last.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # BLAS is held to one thread anyway, and its idle ones spin while NumPy and SciPy load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -67,5 +70,13 @@ def main() -> None:
     except BrokenPipeError:
         sys.stdout = None  # The reader has seen enough, as with `| head`.
         status = 0
-    gc.freeze()  # Saves the interpreter a last search through every object.
+    ended.append(status)
     sys.exit(status)
+
+
+def _leave(ended: list[int]) -> None:
+    """Python would now free a million objects one by one, which the system does at once."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    if ended:
+        os._exit(*ended)

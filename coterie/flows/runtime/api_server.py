@@ -10,10 +10,11 @@ import os
 import socket
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-USED_BY_A_RUN = ("/flows", "/flow_runs", "/logs", "/artifacts", "/events")
+USED_BY_A_RUN = ("/flows", "/flow_runs", "/logs", "/artifacts", "/events", "/admin")
 
 
 async def create_database(database: Path) -> None:
@@ -46,17 +47,29 @@ async def first_request(app: Any) -> None:
         await client.post("http://127.0.0.1/api/artifacts/filter", json={"limit": 1})
 
 
+def create_app(*, lasting: bool) -> Any:
+    """Prefect's own app, less what would only delay the start and the end of one run."""
+    from prefect.server.api import background_workers, server
+    from prefect.settings import Settings
+
+    if not lasting:
+        # A request builds every router that it passes on the way to its own.
+        routers = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in USED_BY_A_RUN)
+        server.API_ROUTERS = routers  # type: ignore[assignment]
+        # It runs the jobs of schedules and work pools, and is slow to stop.
+        background_workers.background_worker = lambda *_, **__: nullcontext()  # type: ignore[assignment]
+        # The key tells the apps of one process apart, and there is only one.
+        Settings.hash_key = lambda self: ""  # type: ignore[method-assign]
+    return server.create_app(ephemeral=not lasting)
+
+
 async def serve(database: Path, ready: threading.Event, stop: threading.Event) -> None:
     import uvicorn
-    from prefect.server.api import server as api
 
     await create_database(database)
-    # A request builds every router that it passes on the way to its own.
-    routers = sorted(api.API_ROUTERS, key=lambda router: router.prefix not in USED_BY_A_RUN)
-    api.API_ROUTERS = tuple(routers)  # type: ignore[assignment]
-    # Only a lasting server runs the scheduler.
-    app = api.create_app(ephemeral="--schedule" not in sys.argv)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+    app = create_app(lasting="--schedule" in sys.argv)
+    config = uvicorn.Config(app, log_config=None, access_log=False, ws_per_message_deflate=False)
+    server = uvicorn.Server(config)
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     serving = asyncio.create_task(server.serve([listener]))
