@@ -103,8 +103,9 @@ def describe(setting: dict) -> str:
     return ", ".join([*constants, words])
 
 
-def tables(path: str, section: dict, schema: dict) -> Iterator[str]:
-    rows, below = [], []
+def tables(path: str, section: dict, schema: dict, first_in: dict[str, str]) -> Iterator[str]:
+    """`first_in` gathers each row's section, so that a later one points there."""
+    rows, below, shared = [], [], {}
     for name, setting in section["properties"].items():
         key = f"{path}.{name}".lstrip(".")
         default = setting.get("default")
@@ -116,22 +117,26 @@ def tables(path: str, section: dict, schema: dict) -> Iterator[str]:
             values, shown = f"[keys](#{(key + inner[0]).replace('.', '').lower()})", ""
         else:
             values = "no keys"
-        rows.append(
-            f"| `{name}` | {values} | {shown} | {' '.join(setting['description'].split())} |"
-        )
+        row = f"| `{name}` | {values} | {shown} | {' '.join(setting['description'].split())} |"
+        if first_in.setdefault(row, path) == path:
+            rows.append(row)
+        else:
+            shared.setdefault(first_in[row], []).append(f"`{name}`")
+    for other, names in shared.items():
+        rows.insert(0, f"| {', '.join(names)} | | | As under [`{other}`](#{other}). |")
     heading = f"## `{path}`" if path else "## Top level"
     yield "\n".join(
         [heading, "", "| Key | Values | Default | Meaning |", "|---|---|---|---|", *rows]
     )
     for key, inner_section in below:
-        yield from tables(key, inner_section, schema)
+        yield from tables(key, inner_section, schema, first_in)
 
 
 def pages() -> dict[str, str]:
     schema = json_schema()
     return {
         "spec.schema.json": json.dumps(schema, indent=1) + "\n",
-        "spec.md": INTRODUCTION + "\n" + "\n\n".join(tables("", schema, schema)) + "\n",
+        "spec.md": INTRODUCTION + "\n" + "\n\n".join(tables("", schema, schema, {})) + "\n",
     }
 
 
