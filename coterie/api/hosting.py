@@ -15,6 +15,7 @@ from coterie.schemas.text import without_credentials
 
 if TYPE_CHECKING:
     from coterie.spec.table import Place
+    from coterie.tasks.handover import Handover
 
 # Ours, and those that libraries set when a run first imports them.
 _VARIABLES = (*NO_TELEMETRY, "no_proxy", "KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK")
@@ -23,23 +24,28 @@ _found: list[tuple[dict[str, str | None], tuple[int, int, int]]] = []
 
 
 def run_flow(name: str, source: Any, settings: dict[str, Any], **parameters: Any) -> Any:
+    with process_kept():
+        from coterie.flows.runtime.engine import Engine
+
+        with Engine() as engine:
+            return engine.run(name, *_hand_over(source, settings, parameters))
+
+
+def _hand_over(
+    source: Any, settings: dict[str, Any], parameters: dict[str, Any]
+) -> tuple[Handover, dict[str, Any]]:
     """Paths go to the flow as parameters, as a deployment's do. Anything else is handed over."""
-    from coterie.flows.runtime.engine import Engine
+    from coterie.store.storage import locate
     from coterie.tasks.handover import Handover
 
-    with process_kept(), Engine() as engine:
-        from coterie.store.storage import locate
-
-        # A URL with a password in it is refused before Prefect can record it.
-        for place in filter(None, map(parameters.get, ("store", "run_dir"))):
-            locate(place)
-        paths = {"spec": source} | {key: v for key, v in settings.items() if v is not None}
-        if paths.keys() <= {"spec", "data"} and all(map(_can_be_stored, paths.values())):
-            given, parameters = Handover(), {key: str(v) for key, v in paths.items()} | parameters
-        else:
-            shown = str(source) if _can_be_stored(source) else "(given in Python)"
-            given, parameters = Handover((source, settings)), {"spec": shown} | parameters
-        return engine.run(name, given, parameters)
+    # A URL with a password in it is refused before Prefect can record it.
+    for place in filter(None, map(parameters.get, ("store", "run_dir"))):
+        locate(place)
+    paths = {"spec": source} | {key: v for key, v in settings.items() if v is not None}
+    if paths.keys() <= {"spec", "data"} and all(map(_can_be_stored, paths.values())):
+        return Handover(), {key: str(v) for key, v in paths.items()} | parameters
+    shown = str(source) if _can_be_stored(source) else "(given in Python)"
+    return Handover((source, settings)), {"spec": shown} | parameters
 
 
 def secret_url(place: Place | None) -> str | None:

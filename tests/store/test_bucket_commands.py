@@ -79,7 +79,7 @@ def test_a_refresh_reads_no_rows_of_runs_long_past(s3, shop):
     shop.refresh(quiet(three_groups(), 5))
     first = past[0].rpartition("/")[2]
     assert not [key for _, key in s3.requests if key.endswith(f"{first}/assignments.csv")]
-    assert not [key for _, key in s3.requests if key.endswith("input.parquet")]
+    assert [verb for verb, key in s3.requests if key.endswith("input.parquet")] == ["PUT"]
 
 
 def test_eight_approvals_and_refreshes_race(shop, bucket, tmp_path):

@@ -16,7 +16,9 @@ from coterie.analysis.models.assignment import place
 from coterie.analysis.validation.agreement import ari, cross_counts, renumber
 from coterie.schemas.model import Addition, Change, Merge, Model, Rule, Split
 
-_INHERITED = ("algorithm", "family", "seeded", "quadratic", "centred", "free_shaped", "compact")
+_INHERITED = (
+    "algorithm", "family", "seeded", "quadratic", "centred", "free_shaped", "compact", "stretches",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from coterie.analysis.models.prototypes import one_point_each
 from coterie.analysis.models.revisions import merge_segments, split_segment
 from coterie.analysis.prepare.data import prepare_data
 from coterie.analysis.sensitivity.bootstrap import resample
+from coterie.flows.study import segment
 from coterie.runs.applying.assigning import assign_dataset
 from coterie.runs.applying.explaining import explain_row
 from coterie.runs.sql.exporting import export_sql
@@ -165,3 +166,11 @@ def test_the_bootstrap_tells_a_real_split_from_an_arbitrary_one():
     alone = jaccards(values[200:], 2, lambda model, *_: model)
     assert arbitrary[1] > 0.95 and max(alone.values()) < 0.85
     assert arbitrary[2] + arbitrary[3] == pytest.approx(sum(alone.values()), abs=0.15)
+
+
+def test_a_given_mixture_has_its_borders_measured_as_when_it_was_fitted():
+    towns = np.random.default_rng(0).normal(size=(300, 2)) + np.arange(300)[:, None] % 3 * [9, 0]
+    checked = dataset(towns, **QUICK, algorithms=["ellipses"], k=3)
+    first = segment(checked)
+    border, again = (a.choice.chosen.border for a in (first, segment(checked, given=first.model)))
+    assert again.cut_share == border.cut_share and again.strength == pytest.approx(border.strength)
