@@ -99,13 +99,13 @@ def _about_coarser(coarser: ScoredFit | None) -> str:
         return ""
     jaccard = f", weakest Jaccard {coarser.draws.weakest:.2f}" if coarser.draws else ""
     figures = f"silhouette {coarser.net_silhouette:.2f}{jaccard}"
-    return f" The strongest coarser division has {coarser.fit.k} segments ({figures})."
+    return f" With fewer segments, {coarser.fit.k} stand apart best ({figures})."
 
 
 def _reason(choice: Choice) -> str:
     chosen, ranking = choice.chosen, choice.ranking
     subject = f"{chosen.fit.method.family} with k = {chosen.fit.k}"
-    passing = " that pass the gates" if ranking.gated else ""
+    passing = " whose segments are large and stable enough" if ranking.gated else ""
     if chosen.fit.method.given:
         return "The segments are those of a stored model, so nothing was chosen."
     if len(choice.scored_fits) == 1:
@@ -115,7 +115,10 @@ def _reason(choice: Choice) -> str:
         untested = chosen.draws and len(ranking.queue) > most
         which = f"None of the {most} best-ranked fits" if untested else "No candidate"
         fault = chosen.fault_in_words
-        return f"{which} passed the gates. The best attempt is {subject}, but {fault}."
+        return (
+            f"{which} has segments that are large and stable enough. "
+            f"The best attempt is {subject}, but {fault}."
+        )
     if ranking.vote:
         return (
             f"The {ranking.rule} rule points to k = {ranking.vote}. Of the nearest "
@@ -127,14 +130,14 @@ def _reason(choice: Choice) -> str:
         return _about_groups(choice, subject)
     if len(choice.options) < 2:
         return (
-            "No fit at this k passes the gates with every two segments distinct. Of the fits that "
-            f"pass, {subject} ranks first by its agreement with the other methods."
+            "No fit at this k has segments that are large, stable and all distinct. Of those that "
+            f"are large and stable enough, {subject} agrees most with the other methods."
         )
     named = " and can each be named" if choice.named else ""
     return (
-        "No firm groups were found: the table is a continuum, and has no true number of segments. "
-        f"So this is the finest division found, up to {max(ranking.finest, chosen.fit.k)}, whose "
-        f"segments all pass the gates{named}: {subject}."
+        "The rows shade into each other (a continuum), so there is no true number of segments. "
+        f"This is the largest number, up to {max(ranking.finest, chosen.fit.k)}, at which the "
+        f"segments are large and stable enough{named}: {subject}."
     )
 
 
@@ -147,5 +150,5 @@ def _about_groups(choice: Choice, subject: str) -> str:
     else:
         evidence = f"fewer rows lie between the segments of {subject} than one group would leave"
     if any(other.fit.k > chosen.fit.k for other in choice.ranking.queue):
-        evidence += ", and no finer fit passes the gates with distinct segments"
+        evidence += ", and no fit has more segments that are large, stable and distinct"
     return f"The table holds groups: {evidence}."

@@ -150,7 +150,7 @@ def _why_not(
 def _why_not_its_k(loser: ScoredFit, chosen: ScoredFit, ranking: Ranking) -> str:
     if loser.fit.k < chosen.fit.k:
         weak = "its gaps are too weak to end the division, and " if loser.distinct else ""
-        return f"{weak}a finer division passes the gates"
+        return f"{weak}another fit has more segments that are large and stable enough"
     if loser.fit.k > ranking.finest:
         return f"a continuum is divided into at most {ranking.finest} segments"
     return f"only the {CONTINUUM.tried_at_each_k} best-ranked fits at each k are bootstrapped"

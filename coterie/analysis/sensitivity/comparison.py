@@ -86,7 +86,7 @@ def _changes(labels: np.ndarray, other: np.ndarray, ids: np.ndarray) -> str:
     merged = [np.flatnonzero((homes == home) & ~parted) for home in np.unique(homes)]
     changes = [f"{segments_named(ids[group])} merge" for group in merged if len(group) > 1]
     if parted.any():
-        verb = "splits" if parted.sum() == 1 else "split"
+        verb = "is split up" if parted.sum() == 1 else "are split up"
         changes.append(f"{segments_named(ids[np.flatnonzero(parted)])} {verb}")
     return ", and ".join(changes) or "every segment stays largely whole"
 
