@@ -102,7 +102,7 @@ def customer_columns(events: Events) -> list[str]:
 
 
 def lines(cells: LineCells, *, drop_repeats: bool) -> str:
-    """The lines that have a customer and a date and are not skipped."""
+    """The lines that have a date and are not skipped. `customer` is NULL for a guest."""
     table = f"(SELECT DISTINCT * FROM {TABLE})" if drop_repeats else TABLE
     # A return whose quantity and price are both negative is still money paid back.
     amount = f"CASE WHEN {cells.is_return} THEN -ABS({cells.amount}) ELSE {cells.amount} END"
@@ -118,13 +118,14 @@ def lines(cells: LineCells, *, drop_repeats: bool) -> str:
                 COALESCE({amount}, 0) AS amount,
                 CASE WHEN {cells.is_return} THEN 0 ELSE 1 END AS is_purchase{category}{profile}
             FROM {table} AS t WHERE CASE WHEN {cells.is_skipped} THEN 1 ELSE 0 END = 0
-        ) AS cells WHERE customer IS NOT NULL AND on_day IS NOT NULL"""
+        ) AS cells WHERE on_day IS NOT NULL"""
 
 
 def order_sums() -> str:
+    """Guests are dropped last, since a test of each line would read its id a second time."""
     return f"""
         SELECT customer, order_key, on_day, SUM(amount) AS amount, MAX(is_purchase) AS is_purchase
-        FROM {LINES} GROUP BY customer, order_key, on_day"""
+        FROM {LINES} GROUP BY customer, order_key, on_day HAVING COUNT(customer) > 0"""
 
 
 def order_days(*, may_span_days: bool) -> str:
@@ -267,7 +268,7 @@ def _in_long_months(day: str) -> str:
 
 def _purchases() -> str:
     return f"""FROM {LINES} CROSS JOIN {PERIOD}
-        WHERE is_purchase = 1 AND on_day <= as_of AND {_IN_WINDOW}"""
+        WHERE customer IS NOT NULL AND is_purchase = 1 AND on_day <= as_of AND {_IN_WINDOW}"""
 
 
 def _weight(events: Events) -> str:
