@@ -1,6 +1,7 @@
 """The API that runs when the user has no Prefect server."""
 
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -67,7 +68,8 @@ def test_a_run_is_silent_keeps_its_whole_history_and_stays_on_loopback(tmp_path,
     }
     done = in_new_process("run", spec, cwd=tmp_path, env=environment)
     assert done.status == 0
-    assert [line for line in done.err.splitlines() if not line.startswith("First run")] == []
+    notices = re.compile("^First run|needs the Pango library")
+    assert [line for line in done.err.splitlines() if not notices.search(line)] == []
     assert not (tmp_path / "theirs.db").exists()
     traffic = [line.split() for line in (tmp_path / "sockets").read_text().splitlines()]
     reached = {(host.strip("b'"), port) for event, host, port in traffic if event != "socket.bind"}
