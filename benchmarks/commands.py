@@ -77,6 +77,7 @@ def table(rows):
 
 
 def log(rows):
+    """A tenth as many customers as `rows`, but no fewer than a small table has."""
     write_log("orders.parquet", LINES_PER_ROW * max(rows // 10, SMALL))
     study = command("a study of a log", "run", "orders.parquet", "--as-of", "2026-11-30")
     run = study.answer["run_dir"]

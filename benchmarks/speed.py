@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.baseline import QUADRATIC_ROWS
 from benchmarks.processes import measure, save
 from benchmarks.simulated import overlapping
 
@@ -58,10 +59,10 @@ def compare(rows, folder):
         print(f"  baseline          {baseline}; k = {theirs['k']}; {ratio:.1f} times ours")
         if ours["chosen"]["algorithm"] != "kmeans":
             print("  not like for like: the baseline checked a k-means fit, and coterie another")
-        print(
-            f"  objective against the baseline's, at the worst k: k-means "
-            f"{excess(ours, theirs, 'kmeans'):+.2%}, PAM {excess(ours, theirs, 'pam'):+.2%}"
-        )
+        # Past that many rows, each side's medoids come from a sample of its own.
+        for algorithm in ("kmeans", "pam") if rows <= QUADRATIC_ROWS else ("kmeans",):
+            worst = excess(ours, theirs, algorithm)
+            print(f"  {algorithm}'s objective against the baseline's, at the worst k: {worst:+.2%}")
 
 
 def mixed(rows, rng):
