@@ -23,6 +23,21 @@ SPEC = {
     "select": {"gap_draws": 0},
     "report": {"formats": []},
 }
+LOG_SPEC = {
+    "name": "orders",
+    "events": {"customer": "customer", "date": "day", "amount": "amount", "window": "6 months"},
+    "algorithms": ["kmeans"],
+    "k": 3,
+    "select": {"gap_draws": 0},
+    "report": {"formats": [], "tsne": False},
+}
+
+
+def orders() -> pd.DataFrame:
+    rng, days = np.random.default_rng(0), pd.date_range("2025-01-01", "2025-12-31").repeat(4)
+    customers = (rng.random(len(days)) ** 2 * 300).astype(int)
+    amounts = rng.lognormal(4, 0.8, len(days)).round(2)
+    return pd.DataFrame({"customer": customers, "day": days, "amount": amounts})
 
 
 def group(rows: int, spend: float, visits: float, plan: str) -> pd.DataFrame:
@@ -45,7 +60,12 @@ def main():
         assert [outcome.decision for outcome in outcomes] == ["kept", "held", "refit_proposed"]
         coterie.load(outcomes[-1].run_dir).approve(by="Fixture")
         last.to_csv("table.csv", index=False)
-        Path("store/shop/.lock").unlink(missing_ok=True)
+        log = orders()
+        coterie.run(log, store="log-store", as_of="2025-10-31", **LOG_SPEC).approve(by="Fixture")
+        assert coterie.refresh(log, store="log-store", as_of="2025-11-30", **LOG_SPEC).ok
+        log.to_parquet("orders.parquet")
+        for lock in Path().glob("*/*/.lock"):
+            lock.unlink()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import coterie
-from tests.refresh.make_store import SPEC, STORES
+from tests.refresh.make_store import LOG_SPEC, SPEC, STORES
 from tests.refresh.months import quiet, segments
 
 
@@ -37,3 +37,16 @@ def test_it_can_be_refreshed(server, release):
     assert outcome.decision == "kept" and len(outcome.details.history) == 5
     swapped = today.rename(columns={"spend": "visits", "visits": "spend"})
     assert coterie.refresh(swapped, store=release / "store", **SPEC).decision == "held"
+
+
+@pytest.mark.parametrize(
+    "release", [p.parent.name for p in STORES.glob("*/log-store")], indirect=True
+)
+def test_a_logs_store_verifies_assigns_as_it_did_and_can_be_refreshed(server, cli, release):
+    assert cli("verify", "log-store").status == 0
+    study = cli("runs", "--store", "log-store", "--json").json["runs"][0]["run_dir"]
+    november = "orders.parquet", "--as-of", "2025-11-30", "--out", "again.csv"
+    assert cli("assign", study, *november).status == 0
+    assert segments("again.csv").equals(segments("log-store/orders/assignments.csv"))
+    outcome = coterie.refresh(pd.read_parquet("orders.parquet"), store="log-store", **LOG_SPEC)
+    assert outcome.decision == "kept" and len(outcome.details.history) == 3
