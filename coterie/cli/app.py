@@ -40,8 +40,8 @@ class Reply:
 
 def exit_status(findings: Sequence["Finding"], *, ok: bool) -> int:
     """Also says on stderr why a report is missing."""
-    from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED
+    from coterie.schemas.audit import REPORT_FAILED, REPORT_MISSING
 
-    lost = {f.code: f.message for f in findings if f.code in (PDF_UNAVAILABLE, REPORT_FAILED)}
+    lost = {f.code: f.message for f in findings if f.code in REPORT_MISSING}
     terminal.warn(list(lost.values()))
     return BROKEN if REPORT_FAILED in lost else 0 if ok else FAILED

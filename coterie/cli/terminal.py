@@ -237,9 +237,9 @@ def _changes(title: str, changes: Sequence[Change]) -> list[str]:
 
 def warnings(findings: Sequence[Finding]) -> list[str]:
     """But for those about a missing report, which `exit_status` prints."""
-    from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED
+    from coterie.schemas.audit import REPORT_MISSING
 
-    shown = [f for f in findings if f.code not in (PDF_UNAVAILABLE, REPORT_FAILED)]
+    shown = [f for f in findings if f.code not in REPORT_MISSING]
     messages = [f"Warning: {f.message}" for f in shown if f.severity == "warning"]
     more = len(messages) - MOST_WARNINGS
     return [*messages[:MOST_WARNINGS], f"... and {more} more warnings."] if more > 0 else messages

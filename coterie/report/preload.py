@@ -8,10 +8,9 @@ from coterie.report.pdf import load_weasyprint
 from coterie.schemas.errors import SetupError
 
 
-def preload(*, pdf: bool = True) -> None:
+def preload() -> None:
     import_module("coterie.report.html")
     compile_templates()
-    if pdf:
-        # `render_pdf` reports the missing libraries, once the other files are safe.
-        with suppress(SetupError):
-            load_weasyprint()
+    # `render_pdf` reports the missing libraries, once the other files are safe.
+    with suppress(SetupError):
+        load_weasyprint()

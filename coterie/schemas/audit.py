@@ -15,6 +15,7 @@ STUDY = "study"
 # Codes of the findings that say a run folder lacks a report.
 PDF_UNAVAILABLE = "pdf_unavailable"
 REPORT_FAILED = "report_failed"
+REPORT_MISSING = (PDF_UNAVAILABLE, REPORT_FAILED)
 
 
 def now() -> datetime:

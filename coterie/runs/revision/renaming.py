@@ -18,7 +18,7 @@ from coterie.runs.revision.record import describe_revision
 from coterie.runs.storing.counting import write_parts
 from coterie.runs.storing.figures import read_figures
 from coterie.runs.storing.writing import write_records, write_reports
-from coterie.schemas.audit import PDF_UNAVAILABLE, REPORT_FAILED
+from coterie.schemas.audit import REPORT_MISSING
 from coterie.schemas.model import SegmentName
 from coterie.schemas.options import OptionModels, OptionSegment
 from coterie.schemas.paths import near
@@ -110,7 +110,7 @@ def _result(result: Result, labels: Mapping[int, str]) -> Result:
     findings = [
         finding
         for finding in result.findings
-        if finding.code not in (PDF_UNAVAILABLE, REPORT_FAILED)
+        if finding.code not in REPORT_MISSING
         and not (finding.code == STALE_LABEL and set(finding.segments) <= set(labels))
     ]
     return result.model_copy(
